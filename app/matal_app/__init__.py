@@ -1,0 +1,1 @@
+"""The command line, the browser app and the worker."""

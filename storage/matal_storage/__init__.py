@@ -1,0 +1,1 @@
+"""Workspaces: projects, recordings, plans and runs."""
