@@ -1,0 +1,1 @@
+"""Unitless layouts of a recording: slow features, networks, prototypes and their geodesics."""

@@ -1,0 +1,1 @@
+"""One front end for each sensor kind: raw frames to features."""

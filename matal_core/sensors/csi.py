@@ -1,0 +1,39 @@
+"""WiFi channel state."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+import torch
+
+from matal_core.sensors.sensor import Sensor
+
+DELAYS = 24
+HOP_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Csi(Sensor):
+    """How strongly each antenna's echoes flicker, delay by delay.
+
+    Amplitudes are free of each packet's phase and timing errors. What stays constant over the window is
+    the empty building; what changes is the walker, at delays that depend on where they are.
+    """
+
+    axes: ClassVar[tuple[int, ...]] = (2, 3)
+    expects: ClassVar[str] = "a matrix (antennas, tones)"
+
+    @classmethod
+    def tuned(cls, pairs: np.ndarray, interval: float) -> Self:
+        return cls(window=int(np.clip(round(HOP_SECONDS / interval), 4, 64)), hop=HOP_SECONDS)
+
+    def describe(self, windows: np.ndarray) -> np.ndarray:
+        amplitude = torch.from_numpy(windows).flatten(2, -2)
+        amplitude = amplitude / amplitude.nanmean(-1, keepdim=True)
+        flicker = (amplitude - amplitude.nanmean(1, keepdim=True)).nan_to_num(0, 0, 0)
+        taper = torch.hann_window(flicker.shape[-1])
+        echoes = torch.view_as_real(torch.fft.rfft(flicker * taper, norm="forward")[..., 1 : DELAYS + 1])
+        power = echoes.square().mean((1, -1))
+        return power.log().nan_to_num(neginf=np.nan).flatten(1).numpy()

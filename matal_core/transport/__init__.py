@@ -1,0 +1,1 @@
+"""Optimal transport between a recording and a plan."""
