@@ -1,0 +1,69 @@
+"""What a plan file yields before it is validated, and the options that steer its reading."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from matal_core.errors import MatalError
+from matal_core.plan.features import Json
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
+
+
+@dataclass(frozen=True)
+class PlanOptions:
+    """What a file cannot always say for itself.
+
+    Attributes:
+        level: The floor to read from a GeoJSON or ESPresense file that has several, or a PDF's page.
+        layers: The DXF layers, or SVG groups, that hold the walls or rooms.
+        units: What the coordinates are in: m, cm, mm, in or ft.
+        length: The building's long side in metres. It scales a picture or a drawing.
+    """
+
+    level: str | None = None
+    layers: tuple[str, ...] = ()
+    units: str | None = None
+    length: float | None = None
+
+    def __post_init__(self) -> None:
+        layers = (self.layers,) if isinstance(self.layers, str) else tuple(self.layers or ())
+        object.__setattr__(self, "layers", layers)
+        object.__setattr__(self, "level", None if self.level is None else str(self.level))
+        if self.units is not None and self.units not in METRES_PER_UNIT:
+            raise MatalError(f'Unknown units "{self.units}". Use one of {", ".join(METRES_PER_UNIT)}.')
+        if self.length is not None and not 0 < self.length < float("inf"):
+            raise MatalError(f"The length must be a positive number of metres, not {self.length}.")
+        if self.units and self.length:
+            raise MatalError("Both the units and the length set the scale. Give only one of them.")
+
+
+@dataclass(frozen=True)
+class Background:
+    """A picture to trace, and where it lies on the plan: west, south, east, north in metres."""
+
+    image: "Image"
+    bounds: tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A plan as a file gave it. It may need editing, or an answer, before it can be used.
+
+    Attributes:
+        geojson: The plan in matal's own kinds.
+        notes: What was assumed or left out.
+        question: What the file leaves open. While it is set, `geojson` is only a guess to look at.
+        levels, layers: What the file offers for those options.
+        used: The level, layers and units that `geojson` was made with.
+    """
+
+    geojson: Json
+    notes: tuple[str, ...] = ()
+    question: str | None = None
+    background: Background | None = None
+    levels: tuple[str, ...] = ()
+    layers: tuple[str, ...] = ()
+    used: PlanOptions = field(default_factory=PlanOptions)

@@ -1,0 +1,173 @@
+"""The features of a plan's GeoJSON, parsed and checked one by one."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import shapely
+from shapely.geometry import mapping, shape
+from shapely.geometry.base import BaseGeometry
+
+from matal_core.errors import MatalError
+from matal_core.plan.limits import MAX_COORDINATE, check_vertices
+
+AREA_KINDS = ("walkable", "obstacle", "zone")
+LINE_KINDS = ("wall", "door")
+KINDS = AREA_KINDS + LINE_KINDS
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something to know about a plan. An error stops a fit; a warning or a note does not."""
+
+    message: str
+    geometry: BaseGeometry | None = None
+    severity: Literal["error", "warning", "note"] = "error"
+
+
+@dataclass(frozen=True)
+class Feature:
+    kind: str
+    geometry: BaseGeometry
+    properties: Json
+
+
+class _FeatureError(MatalError):
+    def __init__(self, message: str, place: BaseGeometry | None = None) -> None:
+        super().__init__(message)
+        self.place = place
+
+
+def feature(geometry: BaseGeometry, kind: str, **properties: Any) -> Json:
+    """One GeoJSON feature of a plan. Properties that are None are left out."""
+    given = {key: value for key, value in properties.items() if value is not None}
+    return {"type": "Feature", "properties": {"kind": kind} | given, "geometry": _lists(mapping(geometry))}
+
+
+def collection(features: Iterable[Json], **properties: Any) -> Json:
+    """A plan's GeoJSON, from its features."""
+    return {
+        "type": "FeatureCollection",
+        "properties": {"units": "m"} | properties,
+        "features": list(features),
+    }
+
+
+def _lists(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _lists(item) for key, item in value.items()}
+    return [_lists(item) for item in value] if isinstance(value, tuple | list) else value
+
+
+def raw_features(geojson: Any) -> list[Json]:
+    """The features of a GeoJSON object, each with a dictionary of properties."""
+    if isinstance(geojson, dict) and geojson.get("type") == "Feature":
+        geojson = {"features": [geojson]}
+    elif isinstance(geojson, dict) and "coordinates" in geojson:
+        geojson = {"features": [{"geometry": geojson}]}
+    features = geojson.get("features") if isinstance(geojson, dict) else None
+    if not isinstance(features, list) or not all(isinstance(each, dict) for each in features):
+        raise MatalError('This is not GeoJSON: expected a FeatureCollection with a list of "features".')
+    check_vertices(len(features))
+    return [each | {"properties": properties_of(each)} for each in features]
+
+
+def properties_of(member: Json) -> Json:
+    properties = member.get("properties")
+    return properties if isinstance(properties, dict) else {}
+
+
+def parse_geometry(raw: Any) -> BaseGeometry:
+    """A GeoJSON geometry in two dimensions, with finite coordinates."""
+    try:
+        with np.errstate(invalid="ignore"):
+            geometry = shapely.force_2d(shape(raw))
+    except Exception as problem:  # Shapely raises half a dozen types for malformed coordinates.
+        raise _FeatureError(
+            f"has a geometry that cannot be read ({str(problem)[:100]}). Draw it again"
+        ) from None
+    if not (np.abs(shapely.get_coordinates(geometry)) < MAX_COORDINATE).all():
+        raise _FeatureError(f"has a coordinate that is not a number below {MAX_COORDINATE:g}. Correct it")
+    return geometry
+
+
+def parse_features(geojson: Any) -> tuple[list[Feature], list[Problem]]:
+    """The sound features of a plan, and one problem for each of the others. Points are left out."""
+    features, problems, vertices = [], [], 0
+    for number, raw in enumerate(raw_features(geojson), 1):
+        properties = raw["properties"]
+        kind = str(properties.get("kind")).strip().lower()
+        try:
+            geometry = parse_geometry(raw["geometry"]) if raw.get("geometry") else shapely.Point()
+            vertices += shapely.get_num_coordinates(geometry)
+            check_vertices(vertices)
+            if kind not in KINDS and shapely.get_dimensions(geometry) == 0:
+                continue
+            _check_shape(kind, geometry, properties)
+            zone = _zone_properties(properties, number) if kind == "zone" else {}
+            features.append(Feature(kind, geometry, properties | zone | {"kind": kind}))
+        except _FeatureError as fault:
+            name = f' ("{properties["name"]}")' if properties.get("name") else ""
+            noun = {"walkable": "Walkable area"}.get(kind, kind.title()) if kind in KINDS else "Feature"
+            problems.append(Problem(f"{noun}{name}, feature {number}, {fault}.", fault.place))
+    return features, problems
+
+
+def _check_shape(kind: str, geometry: BaseGeometry, properties: Json) -> None:
+    if kind not in KINDS:
+        found = f'the kind "{properties["kind"]}"' if properties.get("kind") else "no kind"
+        raise _FeatureError(f"has {found}. Set properties.kind to one of {', '.join(KINDS)}", geometry)
+    expected = "Polygon" if kind in AREA_KINDS else "LineString"
+    if geometry.is_empty or not geometry.geom_type.endswith(expected):
+        found = "is empty" if geometry.is_empty else f"is a {geometry.geom_type}"
+        raise _FeatureError(f"{found}. A feature of kind {kind} must be a {expected}")
+    if kind in LINE_KINDS:
+        if geometry.length == 0:
+            raise _FeatureError("has no length. Delete it", shapely.Point(geometry.bounds[:2]))
+        return
+    # The parts of a MultiPolygon may touch or overlap, as separate features may.
+    for part in shapely.get_parts(geometry):
+        check_outline(part)
+
+
+def check_outline(polygon: BaseGeometry) -> None:
+    """Refuse an outline that crosses itself: any repair would have to guess which half is floor."""
+    if polygon.is_valid:
+        return
+    reason = shapely.is_valid_reason(polygon)
+    if reason.startswith("Ring Self-intersection") and _only_touches_itself(polygon):
+        return
+    x, y = map(float, re.findall(r"\[(\S+) (\S+)\]", reason)[0])
+    if polygon.convex_hull.area == 0:
+        raise _FeatureError(f"has no area, at ({x:g}, {y:g}). Delete it", shapely.Point(x, y))
+    fault = (
+        "crosses itself" if "self-intersection" in reason.lower() else f"is broken ({reason.split('[')[0]})"
+    )
+    raise _FeatureError(
+        f"{fault} at ({x:g}, {y:g}). Move a corner so that no edges cross", shapely.Point(x, y)
+    )
+
+
+def _only_touches_itself(polygon: BaseGeometry) -> bool:
+    return bool(polygon.area > 0 and np.isclose(shapely.make_valid(polygon).area, polygon.area))
+
+
+def _zone_properties(properties: Json, number: int) -> Json:
+    name = "" if properties.get("name") is None else str(properties["name"]).strip()
+    zone: Json = {"name": name.encode(errors="replace").decode() or f"zone {number}"}
+    share, visited = properties.get("share"), properties.get("visited")
+    if share is not None and not (type(share) in (int, float) and 0 <= share <= 1):
+        raise _FeatureError(f"has the share {share!r}. Give a number from 0 to 1, such as 0.25 for 25%")
+    if visited not in (None, True, False):
+        raise _FeatureError(f"has visited: {visited!r}. Write true or false, without quotes")
+    if visited is not None and not visited and share:
+        raise _FeatureError("is marked as not visited, but has a share of time. Remove one of the two")
+    colour = properties.get("colour", properties.get("color"))
+    if colour is not None:
+        is_hex = isinstance(colour, str) and re.fullmatch(r"#[0-9a-fA-F]{6}", colour)
+        zone["colour"] = colour if is_hex else None
+    return zone

@@ -1,0 +1,106 @@
+"""From drawn shapes to the floor: one geometry in which a step is possible if the floor covers it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from matal_core.errors import MatalError
+from matal_core.plan.features import Feature
+from matal_core.plan.limits import MAX_CROSSINGS
+
+# All in metres.
+TOUCHING = 0.002  # half the widest gap that still counts as touching: files round their coordinates
+WALL_HALF_WIDTH = 0.005
+DOOR_REACH = 0.35  # a door passes through a wall this thick
+SMALLEST_AREA = 1e-4
+
+_MAX_DOOR_SKEW = np.cos(np.radians(30))
+
+
+def of_kind(features: Sequence[Feature], kind: str) -> list[BaseGeometry]:
+    return [each.geometry for each in features if each.kind == kind]
+
+
+def polygons_of(geometry: BaseGeometry | Sequence[BaseGeometry] | np.ndarray) -> list[shapely.Polygon]:
+    """The polygons in any geometry, without the lines and points that overlays leave behind."""
+    parts = shapely.get_parts(shapely.get_parts(geometry))
+    return [part for part in parts if isinstance(part, shapely.Polygon) and not part.is_empty]
+
+
+def merge(polygons: Sequence[BaseGeometry]) -> BaseGeometry:
+    """The union of polygons, with the hairline gaps between them closed."""
+    parts = polygons_of(shapely.make_valid(polygons_of(polygons))) if polygons else []
+    union = shapely.union_all(parts)
+    if len(parts) < 2:
+        return union
+    closed = union.buffer(TOUCHING, join_style="mitre").buffer(-TOUCHING, join_style="mitre")
+    return shapely.set_precision(shapely.set_precision(closed, 1e-6), 0)
+
+
+def segments_of(lines: Sequence[BaseGeometry]) -> np.ndarray:
+    """The straight pieces of lines, as (pieces, 2 ends, xy)."""
+    xy, line = shapely.get_coordinates(shapely.get_parts(np.array(lines, dtype=object)), return_index=True)
+    pieces = np.stack([xy[:-1], xy[1:]], axis=1)[line[:-1] == line[1:]]
+    return pieces[np.linalg.norm(pieces[:, 1] - pieces[:, 0], axis=1) > 1e-9]
+
+
+def doorways(doors: np.ndarray) -> np.ndarray:
+    """The strip of ground that each door segment opens."""
+    return shapely.buffer(shapely.linestrings(doors), DOOR_REACH, cap_style="flat")
+
+
+def build_floor(features: Sequence[Feature]) -> BaseGeometry:
+    """The walkable area, less obstacles, with each wall cut out as a thin slit except at its doors."""
+    _check_crossings(features)
+    ground = merge(of_kind(features, "walkable") or of_kind(features, "zone"))
+    doors = segments_of(of_kind(features, "door"))
+    thresholds = _thresholds(ground, doors)
+    if thresholds:
+        ground = merge([ground, *thresholds])
+    walls = _solid_walls(segments_of(of_kind(features, "wall")), doors)
+    # A wall along the outline blocks nothing more, and cutting it out would shave the floor.
+    inside = ground.buffer(-TOUCHING, join_style="mitre") if len(walls) else ground
+    shapely.prepare(inside)
+    slits = shapely.buffer(walls[shapely.intersects(inside, walls)], WALL_HALF_WIDTH, cap_style="square")
+    blocked = [*slits, *polygons_of([merge(of_kind(features, "obstacle"))])]
+    floor = ground.difference(shapely.union_all(blocked)) if blocked else ground
+    parts = [part for part in polygons_of(floor) if part.area >= SMALLEST_AREA]
+    return parts[0] if len(parts) == 1 else shapely.MultiPolygon(parts)
+
+
+def _check_crossings(features: Sequence[Feature]) -> None:
+    """Refuse a tangle: an overlay's work grows with its crossings, which can be the square of its vertices."""
+    outlines = [f.geometry.boundary if f.geometry.area else f.geometry for f in features]
+    edges = shapely.linestrings(segments_of(outlines))
+    if len(edges) ** 2 <= 2 * MAX_CROSSINGS:
+        return
+    tree, crossings = shapely.STRtree(edges), 0
+    for start in range(0, len(edges), 32):
+        crossings += tree.query(edges[start : start + 32], predicate="crosses").shape[1]
+        if crossings > 2 * MAX_CROSSINGS:
+            raise MatalError(
+                f"The plan's lines cross each other more than {MAX_CROSSINGS:,} times. Remove hatching and grids."
+            )
+
+
+def _thresholds(ground: BaseGeometry, doors: np.ndarray) -> list[BaseGeometry]:
+    """The floor under each door that stands in the gap between two rooms."""
+    sides = (polygons_of(ground.intersection(strip)) for strip in doorways(doors))
+    return [shapely.MultiPolygon(parts).convex_hull for parts in sides if len(parts) > 1]
+
+
+def _solid_walls(walls: np.ndarray, doors: np.ndarray) -> np.ndarray:
+    """Wall segments less their doors. A door opens only the walls that run along it, not those at its ends."""
+    lines, strips = shapely.linestrings(walls), doorways(doors)
+    wall_way, door_way = _directions(walls), _directions(doors)
+    for door, wall in shapely.STRtree(lines).query(strips, predicate="intersects").T:
+        if abs(wall_way[wall] @ door_way[door]) > _MAX_DOOR_SKEW:
+            lines[wall] = lines[wall].difference(strips[door])
+    return shapely.get_parts(lines)
+
+
+def _directions(segments: np.ndarray) -> np.ndarray:
+    step = segments[:, 1] - segments[:, 0]
+    return step / np.linalg.norm(step, axis=1, keepdims=True)

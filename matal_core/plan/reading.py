@@ -1,0 +1,74 @@
+"""Reading a plan from any supported file."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from matal_core.errors import MatalError
+from matal_core.plan.checks import check_plan
+from matal_core.plan.draft import Draft, PlanOptions
+from matal_core.plan.features import Json
+from matal_core.plan.floor import polygons_of
+from matal_core.plan.limits import MAX_FILE_BYTES
+from matal_core.plan.plan import Plan
+
+# Each module under formats/ has `read(path, options) -> Draft`.
+_FORMATS = {
+    ".geojson": "geojson",
+    ".json": "geojson",
+}
+PLAN_SUFFIXES = tuple(_FORMATS)
+
+
+def read_draft(path: str | Path, **options: Any) -> Draft:
+    """Read a plan file for the editor: shapes may be broken, and the scale or level only a guess."""
+    path = Path(path)
+    if path.suffix.lower() not in _FORMATS:
+        raise MatalError(f"{path.name} is not a kind of plan that matal reads: {', '.join(PLAN_SUFFIXES)}.")
+    try:
+        size = path.stat().st_size
+        if size == 0:
+            raise MatalError("The file is empty. Save or export it again.")
+        if size > MAX_FILE_BYTES:
+            raise MatalError(
+                f"The file is larger than {MAX_FILE_BYTES >> 20} MB. Export only the floor that was walked."
+            )
+        reader = import_module(f"matal_core.plan.formats.{_FORMATS[path.suffix.lower()]}")
+        return reader.read(path, PlanOptions(**options))
+    except OSError as problem:
+        raise MatalError(f"Could not read the plan {path}: {problem.strerror or problem}.") from None
+    except MatalError as problem:
+        raise MatalError(f"{path.name}: {problem}") from None
+
+
+def read_plan(path: str | Path, **options: Any) -> Plan:
+    """Read a floor plan. `options` are the fields of `PlanOptions`.
+
+    Raises:
+        MatalError: The file is damaged, its geometry is unsound, or it leaves the level or scale open.
+    """
+    draft = read_draft(path, **options)
+    try:
+        if draft.question:
+            raise MatalError(draft.question)
+        return Plan.from_geojson(draft.geojson, draft.notes)
+    except MatalError as problem:
+        raise MatalError(f"{Path(path).name}: {problem}") from None
+
+
+def summarize_plan(plan: Plan) -> Json:
+    """The plan's size, zones, notes and problems, as JSON."""
+    west, south, east, north = plan.floor.bounds
+    return {
+        "area": plan.floor.area,
+        "width": east - west,
+        "height": north - south,
+        "bounds": [west, south, east, north],
+        "parts": len(polygons_of(plan.floor)),
+        "zones": [
+            {"name": zone.name, "area": zone.polygon.area, "share": zone.share, "visited": zone.visited}
+            for zone in plan.zones
+        ],
+        "notes": list(plan.notes),
+        "problems": [{"severity": p.severity, "message": p.message} for p in check_plan(plan.to_geojson())],
+    }
