@@ -1,5 +1,7 @@
 """Frames of known position or zone."""
 
 from matal_core.pins.pin import Pin
+from matal_core.pins.read import read_pins
+from matal_core.pins.rows import pin_rows
 
-__all__ = ["Pin"]
+__all__ = ["Pin", "pin_rows", "read_pins"]

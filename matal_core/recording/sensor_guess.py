@@ -1,0 +1,57 @@
+"""The likeliest sensor kind, from the readings' shape, values and names."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from matal_core.recording.frames import Frames, sample
+
+PANORAMA_ASPECT = 3
+MOST_ANTENNAS = 16
+FEWEST_BEAMS = 32
+RANGE_NAME = re.compile(r"range|dist|rtt|uwb|anchor|tof", re.IGNORECASE)
+
+
+def guess_sensor(x: Frames, channels: Sequence[str] | None = None) -> str:
+    if x.dtype.kind == "c":
+        return "csi"
+    if len(x.shape) > 2:
+        return _guess_grid(x)
+    frames = sample(x).astype(np.float64)
+    values = frames[np.isfinite(frames)]
+    if not values.size:
+        return "vector"
+    if is_signal_strength(values):
+        return "rssi"
+    if values.min() >= 0 and (values == values.round()).all() and np.mean(values == 0) > 0.2:
+        return "spikes"
+    if np.mean(values < 0) > 0.01:  # round-trip ranges dip below zero beside their anchor
+        return "vector"
+    if frames.shape[1] >= FEWEST_BEAMS and np.mean(values == 0) < 0.3 and _neighbours_agree(frames):
+        return "lidar"
+    named = any(RANGE_NAME.search(name) for name in channels or ())
+    in_metres = 3 <= frames.shape[1] < FEWEST_BEAMS and np.median(values) > 1.5 and values.max() < 150
+    return "ranges" if named or (in_metres and values.size < frames.size) else "vector"
+
+
+def is_signal_strength(values: np.ndarray) -> bool:
+    """Whether finite values look like dBm."""
+    low, middle, high = np.percentile(values, [0.5, 50, 99.5])
+    return bool(low >= -140 and middle < -20 and high < 0 and high > low)
+
+
+def _guess_grid(x: Frames) -> str:
+    height, width, *colours = x.shape[1:]
+    if not colours and height <= MOST_ANTENNAS and x.dtype.kind == "f" and width >= 30:
+        return "csi"  # amplitudes
+    if colours not in ([], [1], [3], [4]) or min(height, width) < 2:
+        return "vector"
+    return "panorama" if width >= PANORAMA_ASPECT * height else "image"
+
+
+def _neighbours_agree(frames: np.ndarray) -> bool:
+    """Beams side by side mostly hit one wall, whereas anchors and features come in no order."""
+    near, far = (np.abs(frames - np.roll(frames, shift, axis=1)) for shift in (1, frames.shape[1] // 4))
+    near, far = near[np.isfinite(near)], far[np.isfinite(far)]
+    return bool(near.size and far.size and np.median(near) < 0.4 * np.median(far))

@@ -1,0 +1,70 @@
+"""What was read, as plain JSON."""
+
+from typing import Any
+
+import numpy as np
+
+from matal_core.recording.frames import blocks
+from matal_core.recording.recording import Recording
+
+LISTED = 200  # the longest list of gaps; the count is always whole
+PAUSE_INTERVALS = 5
+
+
+def summarize(recording: Recording) -> dict[str, Any]:
+    """The object that `matal read --json` prints. It reads every frame once."""
+    intake, steps = recording.intake, np.diff(recording.t)
+    inside = np.diff(recording.seq) == 0
+    moving = steps[inside & (steps > 0)]
+    interval = float(np.median(moving)) if len(moving) else 0.0
+    gaps = np.flatnonzero(~inside | (steps > max(1.0, PAUSE_INTERVALS * interval)))
+    missing, constant = _channel_health(recording)
+    names = recording.channels or [str(number) for number in range(len(missing))]
+    flat = len(recording.x.shape) == 2
+    return {
+        "files": recording.origin["recording"].unique().tolist(),
+        "format": intake.format,
+        "frames": len(recording),
+        "sequences": int(np.count_nonzero(~inside)) + 1,
+        "dropped": sum(entry.count for entry in intake.dropped),
+        "sensor": recording.sensor,
+        "sensor_guessed": intake.sensor_guessed,
+        "shape": [int(size) for size in recording.x.shape[1:]],
+        "channels": list(recording.channels or ()),
+        "columns": intake.columns,
+        "truth": recording.truth is not None,
+        "seconds": float(steps[inside].sum()),
+        "rate": 1 / interval if interval else None,
+        "repeated_times": int(np.count_nonzero(inside & (steps == 0))),
+        "gap_count": len(gaps),
+        "gaps": [_gap(recording, row + 1) for row in gaps[:LISTED]],
+        "missing": float(missing.mean()),
+        "missing_channels": {names[i]: float(missing[i]) for i in np.flatnonzero(missing)} if flat else {},
+        "constant_channels": [names[i] for i in np.flatnonzero(constant)] if flat else [],
+        "dropped_rows": [
+            {"file": entry.file, "place": entry.place, "count": entry.count, "reason": entry.reason}
+            for entry in intake.dropped
+        ],
+        "notes": intake.notes,
+    }
+
+
+def _gap(recording: Recording, row: int) -> dict[str, Any]:
+    origin, seconds = recording.origin, float(recording.t[row] - recording.t[row - 1])
+    one_clock = seconds >= 0 and origin["recording"].iloc[row] == origin["recording"].iloc[row - 1]
+    return {
+        "file": origin["recording"].iloc[row],
+        "frame": int(origin["frame"].iloc[row]),
+        "seconds": seconds if one_clock else None,
+        "new_sequence": bool(recording.seq[row] != recording.seq[row - 1]),
+    }
+
+
+def _channel_health(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
+    """For each value of a frame: the share of frames that lack it, and whether it never changes."""
+    absent, low, high = np.zeros(1), np.full(1, np.nan), np.full(1, np.nan)
+    for block in blocks(recording.x):
+        values = block.reshape(len(block), -1)
+        absent = absent + np.isnan(values).sum(axis=0)
+        low, high = np.fmin(low, np.fmin.reduce(values)), np.fmax(high, np.fmax.reduce(values))
+    return absent / len(recording), low == high

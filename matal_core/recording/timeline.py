@@ -1,0 +1,77 @@
+"""From times in input order to sequences in time order."""
+
+from itertools import pairwise
+
+import numpy as np
+
+# A pause starts a new sequence when it is long both for this recording and for a walker.
+GAP_SECONDS = 10.0
+GAP_INTERVALS = 20
+
+# Counters of 16 to 32 bits, also once divided into seconds, and the time of day.
+WRAP_PERIODS = (2**16, 2**24, 2**31, 2**32, 2**32 / 1e3, 2**32 / 1e6, 86_400)
+
+
+def typical_step(t: np.ndarray) -> float:
+    """The median step between successive distinct times, or 0 where there is none."""
+    steps = np.diff(t)
+    if np.count_nonzero(steps < 0) > len(steps) / 3:
+        steps = np.diff(np.sort(t))
+    steps = steps[steps > 0]
+    return float(np.quantile(steps, 0.5, method="lower")) if len(steps) else 0.0
+
+
+def default_gap(step: float) -> float:
+    return max(GAP_SECONDS, GAP_INTERVALS * step)
+
+
+def unwrap(ticks: np.ndarray) -> tuple[np.ndarray, float | None]:
+    """Undo a clock's overflow: a fall by almost a whole period. Also gives the period, if there was one."""
+    steps = np.diff(ticks)
+    if (steps < 0).any() and (steps > 0).any():
+        slack = GAP_INTERVALS * np.quantile(steps[steps > 0], 0.9, method="lower")
+        for period in WRAP_PERIODS:
+            over = steps + period
+            wraps = (over >= 0) & (over <= min(max(slack, period / 1000), period / 10))
+            if wraps.any() and np.ptp(ticks) <= period:
+                late = steps >= period - over[wraps].max() - min(slack, period / 10)  # logged after the wrap
+                turns = np.cumsum(wraps.astype(int) - (late & (np.cumsum(wraps) > 0)))
+                return ticks + period * np.concatenate([[0], turns]), period
+    return ticks, None
+
+
+def restarts(t: np.ndarray, gap: float) -> list[int]:
+    """The rows at which the clock starts over, as opposed to rows that are merely out of order.
+
+    After a restart the clock stays back, and runs again through times that it has already shown.
+    """
+    falls = np.flatnonzero(np.diff(t) < 0) + 1
+    if len(falls) > (len(t) - 1) / 3:
+        return []
+    near_start = t.min() + 2 * typical_step(t)
+    far = falls[(t[falls - 1] - t[falls] > gap) | (t[falls] <= near_start)]
+    lasting = [row for row in far.tolist() if 2 <= row < len(t) - 1 and t[row + 1] < t[row - 1]]
+    lasting = [row for row in lasting if t[row] < t[row - 2]]
+    pieces = [t[start:stop] for start, stop in pairwise([0, *lasting, len(t)])]
+    return [row for row, pair in zip(lasting, pairwise(pieces), strict=True) if _interleave(*pair)]
+
+
+def _interleave(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether two pieces, once sorted together, would alternate rather than sit in whole blocks."""
+    from_after = np.argsort(np.concatenate([before, after]), kind="stable") >= len(before)
+    return np.count_nonzero(np.diff(from_after)) >= 4
+
+
+def walks_of(t: np.ndarray, labels: np.ndarray | None, gap: float) -> np.ndarray:
+    """A number for each row, shared by rows whose times compare: one label, and one run of the clock."""
+    if labels is None:
+        return np.searchsorted(restarts(t, gap), np.arange(len(t)), side="right")
+    _, first, inverse = np.unique(labels, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse]
+
+
+def arrange(t: np.ndarray, walks: np.ndarray, gap: float) -> tuple[np.ndarray, np.ndarray]:
+    """The rows in time order within each walk, and the sequence of each row in that order."""
+    order = np.lexsort((t, walks))
+    breaks = (np.diff(walks[order]) != 0) | (np.diff(t[order]) > gap)
+    return order, np.concatenate([[0], np.cumsum(breaks)])
