@@ -1,0 +1,32 @@
+"""What every page uses: the selection, links, plain text, errors and shared widgets."""
+
+from matal_app.server.site import workspace
+from matal_app.ui.dropzone import drop_zone
+from matal_app.ui.frame import dark, project
+from matal_app.ui.manage import manage
+from matal_app.ui.messages import boundary
+from matal_app.ui.navigation import go, link, next_step
+from matal_app.ui.selection import pick, select, selected, selected_all
+from matal_app.ui.text import count, duration, plain
+from matal_app.ui.urls import asset_url, file_url
+
+__all__ = [
+    "asset_url",
+    "boundary",
+    "count",
+    "dark",
+    "drop_zone",
+    "duration",
+    "file_url",
+    "go",
+    "link",
+    "manage",
+    "next_step",
+    "pick",
+    "plain",
+    "project",
+    "select",
+    "selected",
+    "selected_all",
+    "workspace",
+]

@@ -1,0 +1,56 @@
+"""One server and one Chromium serve all browser tests. Each test makes its own project."""
+
+import shutil
+from contextlib import ExitStack
+from types import SimpleNamespace
+from urllib.parse import urlencode
+
+import pytest
+from app.browsing import PATIENCE_MS, serving, settle, watched_page
+from matal_storage import Workspace
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture(scope="session")
+def app(tmp_path_factory):
+    path, folder = tmp_path_factory.mktemp("workspace"), tmp_path_factory.mktemp("named_at_start")
+    with serving(path, folders=[str(folder)]) as url:
+        yield SimpleNamespace(url=url.rstrip("/"), path=path, folder=folder)
+
+
+@pytest.fixture(scope="session")
+def workspace(app):
+    workspace = Workspace(app.path)
+    yield workspace
+    workspace.close()
+
+
+@pytest.fixture(scope="package")
+def browser():
+    """The system's Chromium, or else the one from `playwright install chromium`."""
+    found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=found) as browser:
+        yield browser
+
+
+@pytest.fixture
+def new_page(browser, app):
+    with ExitStack() as pages:
+        yield lambda **options: pages.enter_context(watched_page(browser, app.url, **options))
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
+
+
+@pytest.fixture
+def visit(page):
+    def visit(view, **selection):
+        page.goto(f"/{'' if view == 'projects' else view}?{urlencode(selection)}")
+        settle(page)
+        return page
+
+    return visit
