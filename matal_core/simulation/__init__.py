@@ -1,0 +1,7 @@
+"""Simulated places and walks with known positions, for demos, tests and benchmarks."""
+
+from matal_core.simulation.maze import simulate_maze
+from matal_core.simulation.scenarios import simulate_home, simulate_wifi
+from matal_core.simulation.world import World, spread_pins
+
+__all__ = ["World", "simulate_home", "simulate_maze", "simulate_wifi", "spread_pins"]

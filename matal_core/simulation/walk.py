@@ -1,0 +1,90 @@
+"""Someone who goes from room to room, to a few random goals in each, and stands a while at every goal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from scipy.ndimage import gaussian_filter1d
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.spatial import KDTree
+
+from matal_core.simulation.site import Site, scatter
+
+CLEARANCE = 0.25  # metres kept from walls before corners are rounded
+WAYPOINTS_PER_SQUARE_METRE = 6
+LONGEST_LEG = 1.3
+STEP = 0.05
+
+
+@dataclass(frozen=True)
+class Walk:
+    """(n, 2) positions in metres and (n,) headings in radians, `rate` times a second."""
+
+    xy: np.ndarray
+    heading: np.ndarray
+    rate: float
+
+
+def walk_errands(site: Site, frames: int, rate: float, rest: float, rng: np.random.Generator) -> Walk:
+    """Walk near 0.8 m/s, standing `rest` seconds on average at each goal."""
+    waypoints, legs = _roadmap(site, rng)
+    here, clock = rng.integers(len(waypoints)), 0.0
+    times, places = [], []
+    goals = _goals(site, waypoints, rng)
+    while clock * rate < frames:
+        goal = next(goals)
+        if goal == here:
+            continue
+        # Each errand weighs the legs anew, so that no two take quite the same line.
+        legs_today = coo_array((legs.data * rng.uniform(1, 1.3, legs.nnz), legs.coords), shape=legs.shape)
+        _, toward_goal = dijkstra(legs_today, directed=False, indices=goal, return_predecessors=True)
+        route = [here]
+        while route[-1] != goal:
+            route.append(toward_goal[route[-1]])
+        path = _rounded(waypoints[route])
+        times.append(clock + np.arange(len(path)) * STEP / rng.uniform(0.6, 1.0))
+        places.append(path)
+        here, clock = goal, times[-1][-1] + 1e-3 + rng.exponential(rest)
+    time, place = np.concatenate(times), np.concatenate(places)
+    facing = np.unwrap(np.concatenate([np.arctan2(*np.gradient(path, axis=0).T[::-1]) for path in places]))
+    x, y, heading = (np.interp(np.arange(frames) / rate, time, values) for values in (*place.T, facing))
+    return Walk(np.column_stack([x, y]), gaussian_filter1d(heading, 0.3 * rate), rate)
+
+
+def _goals(site: Site, waypoints: np.ndarray, rng: np.random.Generator) -> Iterator[int]:
+    """Waypoints without end: each round takes the rooms in a new order, with more goals in larger ones."""
+    rooms = list(site.rooms.values())
+    inside = [np.flatnonzero(shapely.contains_xy(room, waypoints)) for room in rooms]
+    while True:
+        for number in rng.permutation(len(rooms)):
+            yield from rng.choice(inside[number], 1 + rng.poisson(np.sqrt(rooms[number].area) / 4))
+
+
+def _roadmap(site: Site, rng: np.random.Generator) -> tuple[np.ndarray, coo_array]:
+    """Waypoints on the open floor, and the lengths of the free straight legs between near ones."""
+    floor = site.open_floor(CLEARANCE)
+    shapely.prepare(floor)
+    ends = np.array([door.coords for door in site.doors])
+    across = (ends[:, 1] - ends[:, 0])[:, ::-1] * [1, -1]
+    across /= np.linalg.norm(across, axis=1, keepdims=True)
+    thresholds = [ends.mean(axis=1) + side * across for side in (-0.4, 0.4)]
+    points = np.vstack([scatter(floor, int(floor.area * WAYPOINTS_PER_SQUARE_METRE), rng), *thresholds])
+    pairs = KDTree(points).query_pairs(LONGEST_LEG, output_type="ndarray")
+    lines = shapely.linestrings(points[pairs])
+    free = shapely.covers(floor, lines)
+    legs = coo_array((shapely.length(lines[free]), pairs[free].T), shape=(len(points), len(points)))
+    _, island = connected_components(legs, directed=False)
+    reached = np.flatnonzero(island == np.bincount(island).argmax())
+    return points[reached], legs.tocsr()[reached][:, reached].tocoo()
+
+
+def _rounded(corners: np.ndarray) -> np.ndarray:
+    """Points about STEP apart along a route, with its corners rounded by less than the clearance."""
+    travelled = np.concatenate([[0], np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum()])
+    marks = np.linspace(0, travelled[-1], int(travelled[-1] / STEP) + 2)
+    path = np.column_stack([np.interp(marks, travelled, axis) for axis in corners.T])
+    return gaussian_filter1d(path, 0.2 / STEP, axis=0, mode="nearest")
