@@ -1,0 +1,85 @@
+"""Choosing a format for labels, writing it, and reading labels back."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from matal_core.errors import MatalError
+from matal_core.export.spreadsheet import csv_bytes, unguard
+from matal_core.export.trajectories import geojson_bytes, tum_bytes
+from matal_core.export.visits import zone_visits
+from matal_core.files import writing
+from matal_core.settings import check_choice
+
+if TYPE_CHECKING:
+    from matal_core.plan import Plan
+
+FORMATS = {
+    "csv": ".csv",
+    "parquet": ".parquet",
+    "tum": ".tum",
+    "geojson": ".geojson",
+    "visits": ".visits.csv",
+    "html": ".html",
+}
+# Tenths of a millimetre; more digits would only lengthen the text formats.
+_DECIMALS = dict.fromkeys(["x", "y", "radius", "zone_confidence"], 4)
+_NUMBER_COLUMNS = ("seq", "frame", "t", "x", "y", "radius", "zone_confidence")
+
+
+def format_of(path: str | Path, format: str | None = None) -> str:
+    """The format asked for, or else the one that the file's ending names."""
+    check_choice("format", format, tuple(FORMATS))
+    named = [name for name, ending in FORMATS.items() if Path(path).name.lower().endswith(ending)]
+    if not format and not named:
+        raise MatalError(
+            f"The name {path} gives no format for labels. End it with one of: {', '.join(FORMATS.values())}."
+        )
+    return format or max(named, key=lambda name: len(FORMATS[name]))
+
+
+def labels_bytes(labels: pd.DataFrame, format: str, *, plan: Plan | None = None) -> bytes:
+    """The content of a file in one of FORMATS. Only `html` uses the plan, to draw on."""
+    check_choice("format", format, tuple(FORMATS))
+    if format == "parquet":
+        return labels.to_parquet(index=False)
+    if format == "visits":
+        return csv_bytes(zone_visits(labels))
+    if format == "html":
+        from matal_core.export.figures import figure_html, trajectory_figure
+
+        return figure_html(trajectory_figure(labels, plan)).encode()
+    return {"csv": csv_bytes, "tum": tum_bytes, "geojson": geojson_bytes}[format](labels.round(_DECIMALS))
+
+
+def write_labels(
+    labels: pd.DataFrame, path: str | Path, format: str | None = None, *, plan: Plan | None = None
+) -> None:
+    """Write labels whole or not at all, in the format that the file's ending names unless one is given."""
+    content = labels_bytes(labels, format_of(path, format), plan=plan)
+    with writing(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def read_labels(path: str | Path, required: tuple[str, ...] = ("x", "y")) -> pd.DataFrame:
+    """Read labels that were written as CSV or Parquet, and that have the `required` columns."""
+    try:
+        if Path(path).suffix.lower() == ".parquet":
+            labels = pd.read_parquet(path)
+        else:
+            # Every cell is text at first, so that a zone named "NA" and an image named "007" survive.
+            labels = unguard(pd.read_csv(path, dtype=str, keep_default_na=False, na_values=""))
+        numbers = {name: pd.to_numeric(labels[name]) for name in _NUMBER_COLUMNS if name in labels}
+    except (OSError, ValueError) as problem:
+        cause = getattr(problem, "strerror", None) or str(problem).strip().rstrip(".")
+        raise MatalError(
+            f"Could not read labels from {path}: {cause}. Give a CSV or Parquet file as matal wrote it."
+        ) from problem
+    if missing := [name for name in required if name not in labels]:
+        raise MatalError(
+            f"{path} has no column {', '.join(missing)}. Give labels as matal wrote them, in CSV or Parquet."
+        )
+    return labels.assign(**numbers)

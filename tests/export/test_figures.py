@@ -1,0 +1,38 @@
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from matal_core.export import write_labels
+from matal_core.export.figures import truth_figure
+
+
+def test_a_frame_keeps_the_colour_of_its_true_position_in_every_panel(labels, plan):
+    truth = labels[["x", "y"]].to_numpy()
+    figure = truth_figure(truth, {"reversed": truth[::-1]}, plan)
+    true, predicted = figure.select_traces({"mode": "markers"})
+    assert predicted.marker.color == true.marker.color
+    assert len(set(true.marker.color)) == len(truth)
+    assert predicted.x.tolist() == truth[::-1, 0].tolist()
+
+
+def test_the_html_figure_shows_names_as_text_in_true_proportions_and_asks_for_nothing(labels, plan, tmp_path):
+    path, requests, complaints = tmp_path / "walk.html", [], []
+    write_labels(labels, path, plan=plan)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
+        page.goto(path.as_uri(), timeout=120_000)
+        page.wait_for_selector(".legendtext")
+        names = {zone.name for zone in plan.zones}
+        assert names <= set(page.locator(".legendtext").all_text_contents())
+        assert names == set(page.locator(".textpoint text").all_text_contents())
+        assert page.evaluate("window.ran") is None
+        assert "Share" not in page.locator(".modebar").inner_html()
+        outline = page.locator(".js-line").first.evaluate(
+            "line => line.getBBox().width / line.getBBox().height"
+        )
+        assert outline == pytest.approx(3, rel=0.01)
+    assert requests == [path.as_uri()]
+    assert not complaints
