@@ -1,0 +1,95 @@
+"""Transactions on the SQLite file, shared by any number of threads and processes."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Engine, create_engine, event, text
+from sqlalchemy.exc import DatabaseError, IntegrityError
+from sqlalchemy.orm import Session
+
+from matal_core.errors import MatalError
+from matal_storage import versioning
+from matal_storage.errors import NotFound
+from matal_storage.tables import Row
+
+AnyRow = TypeVar("AnyRow", bound=Row)
+
+LOCK_WAIT_SECONDS = 120
+LARGEST_ID = 2**63 - 1
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._engine = _connect(path)
+        with self._explaining_errors():
+            versioning.bring_up_to_date(path)
+
+    @contextmanager
+    def reading(self) -> Iterator[Session]:
+        """One consistent view, which neither waits for writers nor holds them up."""
+        with self._transaction("BEGIN") as session:
+            yield session
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        """The only writer until the block ends. All of its changes reach the disk, or none."""
+        # Taking the lock first lets SQLite queue us. A reader that turns writer would fail at once.
+        with self._transaction("BEGIN IMMEDIATE") as session:
+            # A newer matal may have migrated the workspace since we opened it.
+            found = session.execute(text(versioning.QUERY)).scalar_one()
+            versioning.refuse_newer(found, f"The workspace {self.path.parent}")
+            yield session
+
+    def forget_deleted_rows(self) -> None:
+        """Empty the write-ahead log, which would otherwise keep copies of them."""
+        with self._explaining_errors(), self._engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Session]:
+        with self._explaining_errors(), Session(self._engine) as session, session.begin():
+            session.execute(text(begin))
+            yield session
+
+    @contextmanager
+    def _explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except IntegrityError:
+            raise
+        except (DatabaseError, sqlite3.DatabaseError) as problem:
+            cause: Any = getattr(problem, "orig", problem)
+            advice = "Nothing was changed. Check the disk's free space and permissions, then try again."
+            if getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+                advice = "Restore it from a backup, or choose another workspace."
+            raise MatalError(f"Could not use {self.path}: {cause}. {advice}") from problem
+
+
+def fetch(session: Session, table: type[AnyRow], id: int) -> AnyRow:
+    row = session.get(table, int(id)) if 0 < id <= LARGEST_ID else None
+    if row is None:
+        noun = table.__tablename__.removesuffix("s")
+        raise NotFound(f"There is no {noun} number {id}. It may have been deleted.")
+    return row
+
+
+def _connect(path: Path) -> Engine:
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        connect_args={"timeout": LOCK_WAIT_SECONDS, "isolation_level": None},  # we say BEGIN ourselves
+        max_overflow=-1,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        for pragma in ("foreign_keys = ON", "synchronous = FULL", "secure_delete = ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
