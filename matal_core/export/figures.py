@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -96,7 +96,7 @@ def plan_traces(plan: Plan, zones: bool = True) -> list[go.Scatter]:
 
 def plan_figure(plan: Plan | None, zones: bool = True) -> go.Figure:
     """The plan in true proportions, to add traces to."""
-    figure = _styled(go.Figure(plan_traces(plan, zones) if plan is not None else []))
+    figure = styled(go.Figure(plan_traces(plan, zones) if plan is not None else []))
     figure.update_xaxes(showgrid=False, zeroline=False)
     return figure.update_yaxes(showgrid=False, zeroline=False, scaleanchor="x")
 
@@ -124,28 +124,45 @@ def trajectory_figure(labels: pd.DataFrame, plan: Plan | None = None) -> go.Figu
     return figure
 
 
-def truth_figure(truth: np.ndarray, predictions: Mapping[str, np.ndarray], plan: Plan) -> go.Figure:
-    """The truth beside each titled prediction. A frame has the colour of its true position in all."""
-    panels = [("Truth", truth), *predictions.items()]
-    rows = thinned(len(truth))
-    marker = {"size": 4, "color": position_colours(truth[rows], plan)}
-    figure = make_subplots(
-        cols=len(panels), subplot_titles=[plain(title) for title, _ in panels], horizontal_spacing=0.03
-    )
-    for column, (_, xy) in enumerate(panels, start=1):
-        points = go.Scatter(x=xy[rows, 0], y=xy[rows, 1], mode="markers", marker=marker, customdata=rows)
-        points.update(hovertemplate="row %{customdata}<extra></extra>", showlegend=False)
-        figure.add_traces([*plan_traces(plan, zones=False), points], rows=1, cols=column)
+def plan_panels(panels: Sequence[tuple[str, Plan]], zones: bool = False) -> go.Figure:
+    """Titled plans side by side, in true proportions and with linked axes, to add traces to."""
+    titles = [plain(title) for title, _ in panels]
+    figure = make_subplots(cols=len(panels), subplot_titles=titles, horizontal_spacing=0.03)
+    for column, (_, plan) in enumerate(panels, start=1):
+        figure.add_traces(plan_traces(plan, zones), rows=1, cols=column)
     figure.update_xaxes(showgrid=False, zeroline=False, matches="x")
     figure.update_yaxes(showgrid=False, zeroline=False, matches="y")
     figure.layout.xaxis.update(matches=None)
     figure.layout.yaxis.update(matches=None, scaleanchor="x")
-    return _styled(figure)
+    return styled(figure)
+
+
+def matched_figure(
+    panels: Sequence[tuple[str, np.ndarray]], plan: Plan, most: int = MOST_POINTS
+) -> go.Figure:
+    """Titled positions of the same frames side by side. The first panel sets each frame's colour."""
+    reference = panels[0][1]
+    rows = thinned(len(reference), most)
+    marker = {"size": 4, "color": position_colours(reference[rows], plan)}
+    figure = plan_panels([(title, plan) for title, _ in panels])
+    for column, (_, xy) in enumerate(panels, start=1):
+        x, y = xy[rows].T
+        hover = "%{x:.2f}, %{y:.2f}<extra></extra>"
+        points = go.Scatter(x=x, y=y, mode="markers", marker=marker, hovertemplate=hover, showlegend=False)
+        figure.add_trace(points, row=1, col=column)
+    return figure
+
+
+def truth_figure(
+    truth: np.ndarray, predictions: Mapping[str, np.ndarray], plan: Plan, most: int = MOST_POINTS
+) -> go.Figure:
+    """The paper's figure: the truth beside each titled prediction, in matching colours."""
+    return matched_figure([("Truth", truth), *predictions.items()], plan, most)
 
 
 def cdf_figure(evaluations: Mapping[str, Evaluation]) -> go.Figure:
     """The share of frames within each error, with a line for each named evaluation."""
-    figure = _styled(go.Figure())
+    figure = styled(go.Figure())
     for place, (name, evaluation) in enumerate(evaluations.items()):
         line = {"color": PALETTE[place % len(PALETTE)]}
         figure.add_scatter(
@@ -165,7 +182,7 @@ def write_figure(figure: go.Figure, path: str | Path) -> None:
         scratch.write_text(figure_html(figure), encoding="utf-8")
 
 
-def _styled(figure: go.Figure) -> go.Figure:
+def styled(figure: go.Figure) -> go.Figure:
     margin = {"l": 40, "r": 10, "t": 40, "b": 40}
     return figure.update_layout(
         paper_bgcolor=_CLEAR, plot_bgcolor=_CLEAR, margin=margin, legend={"itemsizing": "constant"}

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from matal_core.recording import Recording
-from matal_core.settings import SENSORS, check_choice
+from matal_core.settings import PRESETS, SENSORS, check_choice
 from matal_core.simulation import fields, multipath, optics
 from matal_core.simulation.buildings import furnish, generate_home, wifi_site
+from matal_core.simulation.maze import simulate_maze
 from matal_core.simulation.site import Site
 from matal_core.simulation.walk import Walk, walk_errands
 from matal_core.simulation.world import World
@@ -69,6 +70,16 @@ def simulate_wifi(
 ) -> World:
     """CSI in a 14 by 20 m site of seven zones. The paper has `frames=72_000, rate=100, tones=208`."""
     return _record(wifi_site(), "csi", frames, test_frames, rate, tones, 0.3, np.random.default_rng(seed))
+
+
+def simulate_experiment(name: str, seed: int = 0, *, full: bool = False) -> World:
+    """The data of one of the paper's experiments: at its own sizes if `full`, or else scaled down."""
+    check_choice("experiment", name, PRESETS)
+    if name == "maze":
+        return simulate_maze(seed)
+    if name == "camera":
+        return simulate_home("panorama", seed, size=200 if full else None)
+    return simulate_wifi(seed, 72_000, rate=100, tones=208) if full else simulate_wifi(seed)
 
 
 def _record(

@@ -1,0 +1,3 @@
+from matal_app.cli import main
+
+main()

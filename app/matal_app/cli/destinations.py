@@ -1,0 +1,42 @@
+"""Checks on output files, made before any long work."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from matal_core.errors import MatalError
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
+    """Refuse an output that cannot be written, or that would replace an input or another output."""
+    sources = [Path(path) for path in inputs if path and Path(path).exists()]
+    taken = set()
+    for output in filter(None, outputs):
+        place = Path(os.path.realpath(output))
+        if place in taken:
+            raise MatalError(f"{output} is named for two outputs. Give each its own name.")
+        taken.add(place)
+        if output.exists():
+            _check_replaceable(output, sources)
+        try:
+            tempfile.TemporaryFile(dir=output.parent).close()
+        except OSError as problem:
+            raise MatalError(
+                f"Cannot write {output}: {problem.strerror}. Choose a folder that exists and is writable."
+            ) from problem
+
+
+def _check_replaceable(output: Path, sources: list[Path]) -> None:
+    if not output.is_file():
+        raise MatalError(f"Cannot write {output}: it is a folder or a device. Give the name of a file.")
+    for source in sources:
+        if output.samefile(source):
+            raise MatalError(f"{output} is an input of this command. Give the output another name.")
+        if source.is_dir() and (output.parent.resolve() / output.name).is_relative_to(source.resolve()):
+            raise MatalError(
+                f"{output} exists inside the input folder {source}, so it may be an input. "
+                "Give the output a new name, or put it outside that folder."
+            )
+    if not os.access(output, os.W_OK):
+        raise MatalError(f"Cannot write {output}: it is read-only. Give the output another name.")

@@ -1,0 +1,59 @@
+"""`matal label` and `matal choose`: using a saved model."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from matal_app.cli import options
+from matal_app.cli.destinations import check_outputs
+from matal_app.cli.loading import load_model, load_recording, quick_imports, reading_notes
+from matal_app.cli.options import Options, ReadingFlags, with_flags
+from matal_app.cli.output import say, say_json, say_notes
+from matal_app.cli.progress import showing_progress
+from matal_core.settings import MODES, check_choice
+
+
+@with_flags(reading=ReadingFlags)
+def label(
+    model: options.ModelFile,
+    recordings: options.Recordings,
+    *,
+    out: Annotated[Path, Option(metavar="FILE", help="The labels, in the format of the file's ending.")],
+    mode: Annotated[
+        str, Option(metavar="|".join(MODES), help="Use the whole walk, the past only, or each frame alone.")
+    ] = "smooth",
+    pins: options.PinsFile = None,
+    json: options.Json = False,
+    reading: Options,
+) -> None:
+    """Give every frame of a recording a position, a radius and a zone."""
+    check_choice("mode", mode, MODES)
+    check_outputs([out], [model, *recordings, pins, reading.get("truth")])
+    with quick_imports():
+        from matal_core import read_pins
+        from matal_core.export import format_of, write_labels
+
+    format_of(out)
+    localizer = load_model(model)
+    recording = load_recording(recordings, localizer.report_.sensor, reading)
+    known = read_pins(pins, recording) if pins else []
+    with showing_progress("Labelling", quiet_seconds=1) as progress:
+        labels = localizer.predict(recording, mode, pins=known, progress=progress)
+    write_labels(labels, out, plan=localizer.plan_)
+    verdict, notes = localizer.report_.verdict, reading_notes(recording)
+    if json:
+        return say_json({"frames": len(labels), "verdict": verdict, "notes": notes})
+    say_notes(notes)
+    say(f"Wrote {len(labels)} labels to {out}. The model's verdict is {verdict}.")
+
+
+def choose(
+    model: options.ModelFile,
+    placement: Annotated[int, Argument(metavar="PLACEMENT", help="Its number in `matal fit --figure`.")],
+    out: Annotated[Path, Option(metavar="MODEL", help="Where to save the new model.")],
+) -> None:
+    """Save a model under another of the placements that its fit kept."""
+    check_outputs([out], [model])
+    load_model(model).choose(placement).save(out)
+    say(f"Wrote {out}, with placement {placement}. Label the recording again with it.")

@@ -1,0 +1,50 @@
+"""Loading what a command works on: its recording, and the libraries that are slow to import."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from matal_app.cli.options import Options
+from matal_app.cli.progress import showing_progress
+
+if TYPE_CHECKING:
+    from matal_core import Localizer, Recording
+
+
+@contextmanager
+def quick_imports() -> Iterator[None]:
+    """Imports make millions of lasting objects, and the garbage collector would walk them again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def load_recording(paths: list[Path], sensor: str | None, options: Options) -> Recording:
+    with quick_imports():
+        from matal_core import read_recording
+
+    with showing_progress("Reading", quiet_seconds=3) as progress:
+        return read_recording(paths, sensor=sensor, progress=progress, **options)
+
+
+def load_model(path: Path) -> Localizer:
+    with quick_imports():
+        from matal_core import Localizer
+
+    return Localizer.load(path)
+
+
+def reading_notes(recording: Recording) -> list[str]:
+    """What the readers assumed or left out, which `matal read` tells in full."""
+    notes = list(recording.intake.notes)
+    if dropped := recording.intake.dropped:
+        first, count = dropped[0], sum(entry.count for entry in dropped)
+        notes.append(f"Rows dropped: {count}. The first is {first.file}, {first.place}: {first.reason}.")
+    return notes

@@ -1,0 +1,126 @@
+"""The arguments and options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from matal_core.errors import MatalError
+from matal_core.settings import DEVICES, SENSORS
+
+Options = dict[str, Any]
+
+Recordings = Annotated[
+    list[Path], Argument(metavar="RECORDING", help="Files or folders, read as one recording.")
+]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model that `matal fit` saved.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Sensor = Annotated[str | None, Option(metavar="KIND", help=f"{', '.join(SENSORS)}. Guessed if not given.")]
+PinsFile = Annotated[
+    Path | None, Option(metavar="FILE", help="A CSV file of frames of known position or zone.")
+]
+Seed = Annotated[int, Option(metavar="N", help="Seeds every random choice.")]
+Speed = Annotated[float | None, Option(metavar="M/S", help="The typical speed while moving, if known.")]
+Device = Annotated[
+    str, Option(metavar="|".join(DEVICES), help="Where to fit; auto takes a GPU if there is one.")
+]
+WorkspaceFolder = Annotated[
+    Path | None, Option(metavar="DIR", help="Where projects are kept. By default, your user data folder.")
+]
+
+
+class ReadingFlags:
+    """A flag for each field of `ReadOptions`."""
+
+    roles: Annotated[
+        list[str] | None,
+        Option(
+            "--role",
+            metavar="NAME=ROLE",
+            help="The role of a column or array: channel, time, device, sequence, true_x, true_y or ignore. "
+            "NAME may be a column's number from 1, or * for all others. Repeatable.",
+        ),
+    ]
+    header: Annotated[bool | None, Option(help="Whether a table has a row of column names.")]
+    decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")]
+    missing: Annotated[
+        list[float] | None, Option(metavar="VALUE", help='A value that means "not measured". Repeatable.')
+    ]
+    time_unit: Annotated[str | None, Option(metavar="UNIT", help="s, ms, us, ns or min.")]
+    time_format: Annotated[str | None, Option(metavar="FORMAT", help="A strptime format for dates.")]
+    rate: Annotated[float | None, Option(metavar="HZ", help="Frames a second, for a file with no times.")]
+    gap: Annotated[float | None, Option(metavar="SECONDS", help="The silence that starts a new sequence.")]
+    window: Annotated[
+        float | None, Option(metavar="SECONDS", help="In a long table, the readings that make one frame.")
+    ]
+    part: Annotated[
+        str | None, Option(metavar="NAME", help="The sheet, ROS topic or CSI transmitter to read.")
+    ]
+    truth: Annotated[str | None, Option(metavar="FILE", help="True positions, kept for scoring alone.")]
+    views: Annotated[int | None, Option(metavar="N", help="How many images make one panorama.")]
+    image_size: Annotated[
+        int | None, Option(metavar="PIXELS", help="The height that larger images are scaled down to.")
+    ]
+    max_rate: Annotated[float | None, Option(metavar="HZ", help="Frames a second to keep of a video.")]
+    features: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="A DINOv2 hub name or folder, whose features replace images."),
+    ]
+    format: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The reader to use, where a file's name and first bytes mislead."),
+    ]
+
+
+class PlanFlags:
+    """A flag for each field of `PlanOptions`."""
+
+    level: Annotated[
+        str | None, Option(metavar="NAME", help="The floor to read of a plan with several, or a PDF's page.")
+    ]
+    layers: Annotated[
+        list[str] | None,
+        Option("--layer", metavar="NAME", help="A DXF layer or SVG group of walls or rooms. Repeatable."),
+    ]
+    units: Annotated[str | None, Option(metavar="UNIT", help="The plan's units: m, cm, mm, in or ft.")]
+    length: Annotated[
+        float | None,
+        Option(metavar="METRES", help="The building's long side, to scale a picture or drawing."),
+    ]
+
+
+def with_flags(**groups: type) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the flags of each group. It gets those that were used as one dictionary a group."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def gather(**values: Any) -> None:
+            for name, group in groups.items():
+                given = {flag: values.pop(flag) for flag in group.__annotations__}
+                values[name] = {
+                    flag: _parsed(flag, value) for flag, value in given.items() if value is not None
+                }
+            command(**values)
+
+        own = [each for each in inspect.signature(command).parameters.values() if each.name not in groups]
+        added = [
+            inspect.Parameter(flag, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            for group in groups.values()
+            for flag, annotation in group.__annotations__.items()
+        ]
+        gather.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
+        gather.__annotations__ = {each.name: each.annotation for each in own + added}
+        return gather
+
+    return decorate
+
+
+def _parsed(flag: str, value: Any) -> Any:
+    if flag != "roles":
+        return value
+    if malformed := [pair for pair in value if "=" not in pair]:
+        raise MatalError(f"--role takes NAME=ROLE, such as --role x=true_x, not {malformed[0]!r}.")
+    return dict(pair.rsplit("=", 1) for pair in value)

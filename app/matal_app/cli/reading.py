@@ -1,0 +1,104 @@
+"""`matal read` and `matal plan`: what matal makes of an input file."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from matal_app.cli.destinations import check_outputs
+from matal_app.cli.loading import load_recording
+from matal_app.cli.options import Json, Options, PlanFlags, ReadingFlags, Recordings, Sensor, with_flags
+from matal_app.cli.output import listed, say, say_json, say_notes, say_table
+from matal_core.errors import MatalError
+
+MOST_DROPS_SHOWN = 20
+
+
+@with_flags(reading=ReadingFlags)
+def read(
+    recordings: Recordings,
+    *,
+    out: Annotated[Path | None, Option(metavar="FILE.npz", help="Save the recording as it was read.")] = None,
+    sensor: Sensor = None,
+    json: Json = False,
+    reading: Options,
+) -> None:
+    """Show a recording's frames, clock, channels and column roles, and every row that was dropped."""
+    from matal_core.recording import summarize
+
+    check_outputs([out], [*recordings, reading.get("truth")])
+    _check_ending(out, ".npz")
+    recording = load_recording(recordings, sensor, reading)
+    if out:
+        recording.save(out)
+    summary = summarize(recording)
+    if json:
+        return say_json(summary)
+    say_table(row for row in _recording_rows(summary) if row[1] != "")
+    for entry in summary["dropped_rows"][:MOST_DROPS_SHOWN]:
+        say(f"Dropped {entry['file']}, {entry['place']}: {entry['reason']}")
+    if len(summary["dropped_rows"]) > MOST_DROPS_SHOWN:
+        say("More was dropped: --json lists it all.")
+    say_notes(summary["notes"])
+
+
+@with_flags(drawing=PlanFlags)
+def plan(
+    path: Annotated[Path, Argument(metavar="PLAN", help="GeoJSON, a ROS map, a picture, PDF, SVG or DXF.")],
+    *,
+    out: Annotated[Path | None, Option(metavar="FILE.geojson", help="Save the plan, in metres.")] = None,
+    json: Json = False,
+    drawing: Options,
+) -> None:
+    """Show a plan's size and zones, and what in it will trouble a fit."""
+    from matal_core.plan import read_plan, summarize_plan
+
+    check_outputs([out], [path])
+    _check_ending(out, ".geojson", ".json")
+    floor_plan = read_plan(path, **drawing)
+    if out:
+        floor_plan.save(out)
+    summary = summarize_plan(floor_plan)
+    if json:
+        return say_json(summary)
+    say(f"{summary['width']:.1f} by {summary['height']:.1f} m, with {summary['area']:.1f} m2 of floor")
+    say_table(
+        (
+            f"  {zone['name']}",
+            f"{zone['area']:.1f} m2",
+            "not visited"
+            if not zone["visited"]
+            else f"{zone['share']:.0%} of the time"
+            if zone["share"]
+            else "",
+        )
+        for zone in summary["zones"]
+    )
+    say_notes(summary["notes"])
+    for problem in summary["problems"]:
+        say(f"{problem['severity'].capitalize()}: {problem['message']}")
+
+
+def _check_ending(out: Path | None, *endings: str) -> None:
+    """Readers go by a file's ending, so under another one the output could not be read again."""
+    if out and out.suffix.lower() not in endings:
+        raise MatalError(f"--out must end in {endings[0]}, and {out} does not.")
+
+
+def _recording_rows(summary: Options) -> list[tuple[str, object]]:
+    rate = f" at {summary['rate']:.3g} Hz" if summary["rate"] else ""
+    other_columns = (f"{name}={role}" for name, role in summary["columns"].items() if role != "channel")
+    return [
+        ("files", f"{listed(summary['files'])} ({summary['format']})"),
+        ("sensor", summary["sensor"] + " (guessed; --sensor sets it)" * summary["sensor_guessed"]),
+        ("frames", f"{summary['frames']}, each of {' x '.join(map(str, summary['shape']))} values"),
+        ("time", f"{summary['seconds']:.1f} s{rate}"),
+        ("sequences", summary["sequences"]),
+        ("gaps", summary["gap_count"]),
+        ("channels", listed(summary["channels"])),
+        ("other columns", listed(other_columns)),
+        ("missing", f"{summary['missing']:.1%} of the values"),
+        ("constant", listed(summary["constant_channels"])),
+        ("truth", "kept for scoring" if summary["truth"] else "none"),
+        ("dropped", summary["dropped"]),
+    ]
