@@ -1,9 +1,13 @@
 """Starting a server, and waiting for its pages."""
 
+import json
 import re
 import subprocess
 import sys
-from contextlib import contextmanager
+import time
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from matal_app.ui.messages import UNEXPECTED
@@ -28,16 +32,54 @@ def settle(page):
     page.wait_for_function(IDLE)
 
 
-@contextmanager
-def serving(workspace, **options):
-    """Run the app on a free port of loopback, and yield the address that it prints."""
-    options |= {"workspace": str(workspace), "port": 0, "open_browser": False}
-    code = f"from matal_app.server import serve; serve(**{options!r})"
-    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield re.search(r"http://\S+", server.stdout.readline())[0]
-        finally:
-            server.terminate()
+class Server:
+    """The app in a process of its own, on a free port of loopback.
+
+    Attributes:
+        path: Its workspace.
+        printed: The address that it printed, with any token.
+    """
+
+    def __init__(self, home, **options):
+        self.path, self._log = home / "workspace", home / "network.log"
+        options = json.dumps({"workspace": str(self.path), **options})
+        command = [sys.executable, Path(__file__).with_name("watched_server.py"), self._log, options]
+        self._process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=home)
+
+    def __enter__(self):
+        self.printed = re.search(r"http://\S+", self._process.stdout.readline())[0]
+        self.url, self.port = self.printed.rpartition("/")[0], urlsplit(self.printed).port
+        return self
+
+    def __exit__(self, *_):
+        self._process.terminate()
+        self._process.communicate()
+        assert {event for event, *_ in self.network_use()} == {"bind"}, self.network_use()
+
+    def network_use(self):
+        return [json.loads(line) for line in self._log.read_text().splitlines()]
+
+    def connect(self):
+        return closing(HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_MS / 1000))
+
+    def request(self, method, path, body=None, **headers):
+        """The response, with its body in `.body` unless the connection has become a WebSocket."""
+        with self.connect() as connection:
+            connection.request(
+                method, path, body, {name.replace("_", "-"): text for name, text in headers.items()}
+            )
+            response = connection.getresponse()
+            response.body = b"" if response.status == 101 else response.read()
+            return response
+
+
+def wait_for(condition):
+    """The first true value that `condition` gives."""
+    deadline = time.monotonic() + 3 * PATIENCE_MS / 1000
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.05)
+    return value
 
 
 @contextmanager

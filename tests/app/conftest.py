@@ -2,11 +2,10 @@
 
 import shutil
 from contextlib import ExitStack
-from types import SimpleNamespace
 from urllib.parse import urlencode
 
 import pytest
-from app.browsing import PATIENCE_MS, serving, settle, watched_page
+from app.browsing import PATIENCE_MS, Server, settle, watched_page
 from matal_storage import Workspace
 from playwright.sync_api import expect, sync_playwright
 
@@ -15,9 +14,11 @@ expect.set_options(timeout=PATIENCE_MS)
 
 @pytest.fixture(scope="session")
 def app(tmp_path_factory):
-    path, folder = tmp_path_factory.mktemp("workspace"), tmp_path_factory.mktemp("named_at_start")
-    with serving(path, folders=[str(folder)]) as url:
-        yield SimpleNamespace(url=url.rstrip("/"), path=path, folder=folder)
+    """The server. The browser may read from its `folder`."""
+    folder = tmp_path_factory.mktemp("named_at_start")
+    with Server(tmp_path_factory.mktemp("app"), folders=[str(folder)]) as server:
+        server.folder = folder
+        yield server
 
 
 @pytest.fixture(scope="session")

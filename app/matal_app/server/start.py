@@ -40,7 +40,7 @@ def serve(
 
     token = choose_token(host, require_token or bool(allowed_hosts))
     app = build_app(workspace, folders, token, [host, *allowed_hosts])
-    with _listen(host, port) as listener:
+    with listen(host, port) as listener:
         url = _address(host, listener.getsockname()[1], token)
         print(f"matal is at {url}\nWorkspace: {site().workspace.path}\nPress Ctrl+C to stop.", flush=True)
         if open_browser:
@@ -71,10 +71,10 @@ def choose_token(host: str, required: bool = False) -> str | None:
     return secrets.token_urlsafe(24) if required or not is_loopback(host) else None
 
 
-def _listen(host: str, port: int | None) -> socket.socket:
+def listen(host: str, port: int | None) -> socket.socket:
     if port is None:
         with suppress(MatalError):
-            return _listen(host, DEFAULT_PORT)
+            return listen(host, DEFAULT_PORT)
     try:
         return socket.create_server(
             (host, port or 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import uuid
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,6 +36,12 @@ class Upload:
 
 def _is_batch(batch: str) -> bool:
     return re.fullmatch("[0-9a-f]{32}", batch) is not None
+
+
+def new_upload() -> Upload:
+    folder = workspace().uploads / uuid.uuid4().hex
+    folder.mkdir()
+    return Upload(folder)
 
 
 def find_upload(batch: str) -> Upload | None:
@@ -74,7 +81,8 @@ def _target(batch: str, name: str) -> Path:
     if (
         not _is_batch(batch)
         or len(parts) > MAX_FOLDER_DEPTH
-        or any(part in ("", ".", "..") or re.search(r"[\\\x00-\x1f]", part) for part in parts)
+        # Names that start with a dot are ours, or lead upwards.
+        or not all(re.fullmatch(r"(?!\.)[^\\\x00-\x1f]+", part) for part in parts)
         or not folder.joinpath(*parts).is_relative_to(folder)  # a Windows drive letter
     ):
         raise MatalError(f"{name!r} cannot be the name of an upload. Rename the file.")

@@ -3,6 +3,7 @@
 from matal_app.server.site import workspace
 from matal_app.ui.dropzone import drop_zone
 from matal_app.ui.frame import dark, project
+from matal_app.ui.lists import one_page, row
 from matal_app.ui.manage import manage
 from matal_app.ui.messages import boundary
 from matal_app.ui.navigation import go, link, next_step
@@ -22,9 +23,11 @@ __all__ = [
     "link",
     "manage",
     "next_step",
+    "one_page",
     "pick",
     "plain",
     "project",
+    "row",
     "select",
     "selected",
     "selected_all",
