@@ -1,0 +1,82 @@
+"""An encoder that puts frames close together if they are close in time."""
+
+from __future__ import annotations
+
+import torch
+from torch import nn
+
+from matal_core.devices import replayed
+from matal_core.progress import OnProgress, Progress
+
+MARGIN = 1.0
+SHARED_ANCHORS = 64  # how many anchors of a batch also take all of its negatives
+REPORT_EVERY = 50
+
+
+class Triplets:
+    """Draws rows: an anchor, a positive within `near` rows of it, and a negative beyond, but within `far`."""
+
+    def __init__(self, seq: torch.Tensor, near: int, far: int) -> None:
+        _, stretch, lengths = seq.unique_consecutive(return_inverse=True, return_counts=True)
+        ends = lengths.cumsum(0)
+        self.first, self.last = (ends - lengths)[stretch], (ends - 1)[stretch]
+        self.near, self.far = near, far
+
+    def draw(self, count: int) -> torch.Tensor:
+        """(3, count) rows. Where a sequence is too short to hold a negative, any row stands in."""
+        device = self.first.device
+        anchor, anywhere = torch.randint(len(self.first), (2, count), device=device)
+        positive = self._beside(anchor, 0, self.near, otherwise=anchor)
+        return torch.stack([anchor, positive, self._beside(anchor, self.near, self.far, otherwise=anywhere)])
+
+    def _beside(
+        self, anchor: torch.Tensor, beyond: int, within: int, otherwise: torch.Tensor
+    ) -> torch.Tensor:
+        before = (anchor - self.first[anchor]).clamp(beyond, within) - beyond
+        after = (self.last[anchor] - anchor).clamp(beyond, within) - beyond
+        pick = (torch.rand(len(anchor), device=anchor.device) * (before + after)).long() - before
+        return torch.where(
+            before + after > 0, anchor + pick + torch.where(pick < 0, -beyond, beyond + 1), otherwise
+        )
+
+
+def triplet_loss(anchor: torch.Tensor, positive: torch.Tensor, negative: torch.Tensor) -> torch.Tensor:
+    """The triplet loss, plus the same against the other anchors' negatives.
+
+    Without the second term nothing parts two places that the walk never visits in quick succession.
+    """
+    reach = (anchor - positive).norm(dim=1) + MARGIN
+    own = reach - (anchor - negative).norm(dim=1)
+    shared = reach[:SHARED_ANCHORS, None] - (anchor[:SHARED_ANCHORS, None] - negative).norm(dim=2)
+    return own.relu().mean() + shared.relu().mean()
+
+
+def train_encoder(
+    encoder: nn.Module,
+    inputs: torch.Tensor,
+    triplets: Triplets,
+    *,
+    steps: int,
+    batch: int,
+    rate: float,
+    noise: float,
+    progress: OnProgress,
+) -> None:
+    """Train with Adam. `noise` on the inputs keeps the encoder from learning single frames by heart."""
+    on_gpu = inputs.device.type == "cuda"
+    optimiser = torch.optim.Adam(encoder.train().parameters(), rate, fused=True, capturable=on_gpu)
+
+    def step() -> torch.Tensor:
+        frames = inputs[triplets.draw(batch).flatten()].float()
+        optimiser.zero_grad()
+        loss = triplet_loss(*encoder(frames + noise * torch.randn_like(frames)).chunk(3))
+        loss.backward()
+        optimiser.step()
+        return loss.detach()
+
+    run = replayed(step, inputs.device)
+    for done in range(steps):
+        loss = run()
+        if done % min(REPORT_EVERY, 1 + steps // 20) == 0:
+            progress(Progress("Learning the embedding", done / steps, loss.item()))
+    encoder.eval()

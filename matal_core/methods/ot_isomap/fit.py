@@ -1,0 +1,110 @@
+"""The stages in order."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+
+from matal_core.devices import seeded
+from matal_core.errors import MatalError
+from matal_core.methods.ot_isomap.encoding import embed_features, mlp, positive_window
+from matal_core.methods.ot_isomap.graph import Graph, prototype_graph
+from matal_core.methods.ot_isomap.matching import Matching, PinnedFrames, states_shares
+from matal_core.methods.ot_isomap.phi import PhiTraining
+from matal_core.methods.ot_isomap.recipe import Recipe, recipe_for
+from matal_core.methods.ot_isomap.starts import best_start
+from matal_core.methods.problem import Problem
+from matal_core.progress import OnProgress, ignore, within
+
+ROUGH_PROTOTYPES, ROUGH_CELLS = 90, 120
+MOST_PINNED = 200
+
+
+@dataclass(frozen=True, eq=False)
+class OtIsomapFit:
+    """A trained Φ.
+
+    Attributes:
+        layers: (weight (inputs, outputs), bias) pairs with ReLU between them, from features to metres.
+        embedding: (n, 2) Φ of each row of the features.
+        prototypes: (k, 2) Φ of each prototype.
+        edges: (e, 2) the links of the prototypes' graph.
+        loss: Stress plus Sinkhorn cost in the last epoch, in squares of the plan's mean walking distance.
+    """
+
+    layers: list[tuple[np.ndarray, np.ndarray]]
+    embedding: np.ndarray
+    prototypes: np.ndarray
+    edges: np.ndarray
+    loss: float
+
+
+def fit_ot_isomap(problem: Problem, progress: OnProgress = ignore) -> OtIsomapFit:
+    """Embed the frames, measure distances along their prototypes' graph, and train Φ against the plan."""
+    features, device = problem.features, problem.device
+    rows = np.flatnonzero(features.measured)
+    if not len(rows):
+        raise MatalError("The recording holds no readings: its values are missing. Check the file.")
+    recipe = recipe_for(problem.settings, len(rows))
+    rng = np.random.default_rng(problem.settings.seed)
+    values, seq = torch.from_numpy(features.values[rows]), features.seq[rows]
+    near = positive_window(values.numpy(), seq)
+    values = values.to(device)
+    with seeded(problem.settings.seed, device):
+        embedding = embed_features(values, seq, near, recipe, within(progress, 0, 0.35))
+        graph = prototype_graph(embedding, seq, near, recipe.prototypes, recipe.neighbours, rng)
+        pins = _pinned_frames(problem, rows, graph, rng)
+        matching, start = _laid_on_plan(problem, graph, pins, recipe, within(progress, 0.35, 0.45))
+        phi = mlp(values.shape[1], 2).to(device)
+        training = PhiTraining(phi, values, graph.owner, matching, start)
+        loss = training.run(recipe, within(progress, 0.45, 1))
+    with torch.no_grad():
+        placed = torch.cat([phi(block.to(device)) for block in torch.from_numpy(features.values).split(8192)])
+        prototypes = matching.metres(phi(training.prototypes))
+    return OtIsomapFit(
+        _layers_in_metres(phi, matching), matching.metres(placed), prototypes, graph.edges, loss
+    )
+
+
+def _pinned_frames(
+    problem: Problem, rows: np.ndarray, graph: Graph, rng: np.random.Generator
+) -> PinnedFrames:
+    """The same number of frames from each pin; from a sample of the pins, if there are very many."""
+    anchors = [a for a in problem.anchors if len(a.region) and problem.features.measured[a.rows].any()]
+    frames, regions = [], []
+    for number in rng.permutation(len(anchors))[:MOST_PINNED]:
+        anchor = anchors[number]
+        measured = anchor.rows[problem.features.measured[anchor.rows]]
+        for frame in rng.choice(measured, max(1, 32 // len(anchors))):
+            frames.append(frame)
+            regions.append(anchor.region)
+    return PinnedFrames(graph.owner[np.searchsorted(rows, frames)], regions)
+
+
+def _laid_on_plan(
+    problem: Problem, graph: Graph, pins: PinnedFrames, recipe: Recipe, progress: OnProgress
+) -> tuple[Matching, torch.Tensor]:
+    """The full matching, and a transport plan for it from the best start of a rough one."""
+    # Stated shares are shares of time. Without them, a long rest must not claim a whole room.
+    mass = np.bincount(graph.owner) ** (1.0 if states_shares(problem) else 0.5)
+    chosen, group = graph.coarser(ROUGH_PROTOTYPES)
+    rough_pins = PinnedFrames(group[pins.prototypes], pins.regions)
+    rough = Matching(
+        problem, graph.distances[np.ix_(chosen, chosen)], np.bincount(group, mass), rough_pins, ROUGH_CELLS
+    )
+    plan = best_start(rough, recipe.starts, progress)
+    matching = Matching(problem, graph.distances, mass, pins, max(recipe.prototypes, 300))
+    spread = (plan / rough.target)[group][:, rough.grid.cell_at(matching.grid.points)] * matching.target
+    return matching, spread * (matching.source / spread.sum(1))[:, None]
+
+
+def _layers_in_metres(phi: nn.Sequential, matching: Matching) -> list[tuple[np.ndarray, np.ndarray]]:
+    *layers, (weight, bias) = [
+        (layer.weight.detach().cpu().numpy().T.copy(), layer.bias.detach().cpu().numpy())
+        for layer in phi
+        if isinstance(layer, nn.Linear)
+    ]
+    return [*layers, (weight * np.float32(matching.unit), bias * matching.unit + matching.centre)]

@@ -1,0 +1,89 @@
+"""The sizes of a fit: the paper's three experiments, and sizes that follow the data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from matal_core.errors import MatalError
+from matal_core.sensors.channels import Vector
+from matal_core.sensors.csi import Csi
+from matal_core.sensors.front_end import KINDS
+from matal_core.sensors.sensor import Sensor
+from matal_core.sensors.zero_phase import ZeroPhasePanorama
+from matal_core.settings import Settings
+
+HIDDEN = (128, 64)
+EMBEDDING = 6
+EPSILON = (0.1, 0.01)  # the entropy weight in the first and in the last epoch
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The settings of every stage.
+
+    Attributes:
+        prototypes, neighbours: The number of k-means centres, and of nearest ones that each is linked to.
+        epochs, rate, iterations: Φ's epochs and learning rate, and the Sinkhorn iterations in each epoch.
+        encoder_steps, encoder_rate: The MLP encoder's batches, and either encoder's learning rate.
+        packets, packet_epochs: If not 0, the encoder is the ResNet-18, and each of its epochs has at most
+            this many anchor packets.
+        starts: How many layouts are tried before Φ is trained.
+    """
+
+    prototypes: int
+    neighbours: int
+    epochs: int
+    rate: float
+    iterations: int = 100
+    encoder_steps: int = 2000
+    encoder_rate: float = 1e-3
+    packets: int = 0
+    packet_epochs: int = 0
+    starts: int = 128
+
+
+PAPER = {
+    "maze": Recipe(200, 3, 3000, 1e-4),
+    "camera": Recipe(400, 3, 3000, 1e-4),
+    "wifi": Recipe(1024, 5, 3500, 1e-3, encoder_rate=1e-4, packets=72_000, packet_epochs=30),
+}
+PRESET_SENSORS: dict[str, tuple[str, type[Sensor]]] = {
+    "maze": ("image", Vector),
+    "camera": ("panorama", ZeroPhasePanorama),
+    "wifi": ("csi", Csi),
+}
+
+
+def sensor_for(settings: Settings, sensor_name: str) -> type[Sensor]:
+    """The preset's front end, or without a preset the sensor kind's own."""
+    if settings.preset is None:
+        return KINDS[sensor_name]
+    needed, kind = PRESET_SENSORS[settings.preset]
+    if sensor_name != needed:
+        raise MatalError(
+            f"The preset {settings.preset} is for the sensor kind {needed}, but this recording's is "
+            f"{sensor_name}. Leave out the preset, or choose the sensor kind {needed} if the frames are that."
+        )
+    return kind
+
+
+def recipe_for(settings: Settings, frames: int) -> Recipe:
+    """A preset is the paper's at normal effort, tries more starts at thorough, and is cut down at quick."""
+    own = Recipe(min(max(frames // 5, 16), 400), 5, 1500, 1e-3, iterations=10)
+    recipe = PAPER[settings.preset] if settings.preset else own
+    if settings.effort == "thorough":
+        return replace(recipe, starts=1024)
+    if settings.effort == "normal":
+        return recipe
+    return replace(
+        recipe,
+        prototypes=min(recipe.prototypes, 300),
+        epochs=300,
+        rate=1e-3,
+        iterations=10,
+        encoder_steps=600,
+        encoder_rate=2e-3,
+        packets=min(recipe.packets, 2000),
+        packet_epochs=min(recipe.packet_epochs, 3),
+        starts=48,
+    )
