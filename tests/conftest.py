@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,16 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the folder of public sample files, ../shared, is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """The system's Chromium, or else the one from `playwright install chromium`."""
+    from playwright.sync_api import sync_playwright
+
+    found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=found) as browser:
+        yield browser
 
 
 @pytest.fixture(scope="session")

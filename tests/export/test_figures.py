@@ -1,7 +1,4 @@
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 from matal_core.export import write_labels
 from matal_core.export.figures import truth_figure
@@ -16,11 +13,12 @@ def test_a_frame_keeps_the_colour_of_its_true_position_in_every_panel(labels, pl
     assert predicted.x.tolist() == truth[::-1, 0].tolist()
 
 
-def test_the_html_figure_shows_names_as_text_in_true_proportions_and_asks_for_nothing(labels, plan, tmp_path):
+def test_the_html_figure_shows_names_as_text_in_true_proportions_and_asks_for_nothing(
+    browser, labels, plan, tmp_path
+):
     path, requests, complaints = tmp_path / "walk.html", [], []
     write_labels(labels, path, plan=plan)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    with browser.new_page() as page:
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
         page.goto(path.as_uri(), timeout=120_000)
