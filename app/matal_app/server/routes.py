@@ -7,6 +7,8 @@ from starlette.responses import FileResponse
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from matal_app.components.downloads.routes import ROUTES as DOWNLOAD_ROUTES
+from matal_app.components.timeline.routes import ROUTES as TIMELINE_ROUTES
 from matal_app.server.site import workspace
 from matal_app.server.uploads import abandon_upload, receive_upload
 from matal_core.errors import MatalError
@@ -21,6 +23,8 @@ def all_routes() -> list[BaseRoute]:
         Route("/api/files/{name}", _stored_image),
         Route("/api/uploads/{batch}/{name:path}", receive_upload, methods=["PUT"]),
         Route("/api/uploads/{batch}", abandon_upload, methods=["DELETE"]),
+        *TIMELINE_ROUTES,
+        *DOWNLOAD_ROUTES,
     ]
 
 

@@ -1,0 +1,95 @@
+// What all the views share: the playhead, the stretch of time in view, and the selection.
+
+import { clamp } from "./canvas.js";
+
+const FEWEST_FRAMES_IN_VIEW = 20;
+
+export class Player {
+  row = 0;
+  selection = [];
+  playing = false;
+  speed = 4;
+  /** True while the next click on the plan pins a position. */
+  placing = false;
+  #moment = 0;
+  #lastTick = 0;
+  #request = 0;
+
+  constructor(track, draw) {
+    Object.assign(this, { track, draw, start: 0, end: track.duration });
+  }
+
+  /** Change some fields, and draw once before the next paint. */
+  set(changes = {}) {
+    Object.assign(this, changes);
+    this.#request ||= requestAnimationFrame((now) => this.#tick(now));
+  }
+
+  seek(row) {
+    row = clamp(row, 0, this.track.length - 1);
+    this.#moment = this.track.clock[row];
+    this.#show(row);
+  }
+
+  togglePlay() {
+    if (!this.playing && this.row === this.track.length - 1) this.seek(0);
+    this.#lastTick = performance.now();
+    this.set({ playing: !this.playing });
+  }
+
+  /** Select rows, alone or beside `kept`. */
+  select(rows, kept = []) {
+    const selection = kept.length ? [...new Set([...kept, ...rows])].sort((a, b) => a - b) : rows;
+    this.set({ selection });
+  }
+
+  selectRange(one, other, kept = []) {
+    const first = Math.min(one, other);
+    this.select(Array.from({ length: Math.abs(other - one) + 1 }, (_, index) => first + index), kept);
+  }
+
+  /** The rows that an edit would change. */
+  get target() {
+    return this.selection.length ? this.selection : [this.row];
+  }
+
+  get rowsInView() {
+    return [this.track.rowAt(this.start), this.track.rowAt(this.end)];
+  }
+
+  zoom(factor, about = this.track.clock[this.row]) {
+    const { duration, length } = this.track;
+    const span = this.end - this.start;
+    const wanted = clamp(span / factor, (duration * FEWEST_FRAMES_IN_VIEW) / length, duration);
+    this.view(about - ((about - this.start) * wanted) / span, wanted);
+  }
+
+  view(start, span) {
+    start = clamp(start, 0, this.track.duration - span);
+    this.set({ start, end: start + span });
+  }
+
+  stop() {
+    cancelAnimationFrame(this.#request);
+    this.set = () => {};
+  }
+
+  #show(row) {
+    const moment = this.track.clock[row];
+    const span = this.end - this.start;
+    if (moment < this.start || moment > this.end) this.view(moment - span / (this.playing ? 20 : 2), span);
+    this.set({ row });
+  }
+
+  #tick(now) {
+    if (this.playing) {
+      this.#moment += (Math.max(0, now - this.#lastTick) / 1000) * this.speed;
+      this.#lastTick = now;
+      this.#show(this.track.rowAt(this.#moment));
+      this.playing = this.#moment < this.track.duration;
+    }
+    this.#request = 0;
+    this.draw();
+    if (this.playing) this.set();
+  }
+}

@@ -1,0 +1,70 @@
+"""The Inspect page: a run's verdict, its labels on a timeline, and pictures of the fit."""
+
+import streamlit as st
+from matal_storage import Run
+
+from matal_app import ui
+from matal_app.components.timeline import timeline
+from matal_app.views.inspect import pictures
+from matal_app.views.inspect.actions import apply_elsewhere, offer_downloads, refit
+from matal_app.views.inspect.verdict import show_verdict
+from matal_app.views.train_progress import watch_run
+
+PICTURES = {
+    "Coverage and zones": pictures.show_coverage,
+    "Embedding": pictures.show_embedding,
+    "Accuracy": pictures.show_accuracy,
+}
+
+
+def show() -> None:
+    runs = ui.workspace().runs
+    # The newest finished run comes first, so that it is the default.
+    choices = sorted(runs.list(ui.project().id), key=lambda run: (run.state != "done", -run.id))
+    if not choices:
+        st.info("There is nothing to inspect yet. Train a model on a recording and a plan first.")
+        ui.next_step("train", "Train")
+        return
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        run = ui.pick("Run", choices, key="run", name=_title, label_visibility="collapsed", width=380)
+        assert run is not None
+        ui.manage(
+            "run",
+            run.name,
+            key=f"run-{run.id}",
+            rename=lambda name: runs.rename(run.id, name),
+            delete=lambda: runs.delete(run.id),
+            warning="Your pins and corrections stay with the recording.",
+        )
+        st.caption(_inputs(run), width="stretch")
+        if run.state == "done":
+            apply_elsewhere(run)
+            offer_downloads(run)
+    if run.state != "done":
+        watch_run(run.id)
+        return
+
+    show_verdict(run)
+    first, *others = st.tabs(["Timeline", *PICTURES], key="tab", bind="query-params")
+    # Drawn even while hidden, so that it keeps its selection and zoom.
+    with first, ui.boundary():
+        if timeline(run):
+            refit(run)
+    for tab, show_picture in zip(others, PICTURES.values(), strict=True):
+        if tab.open:
+            with tab, ui.boundary():
+                show_picture(run)
+
+
+def _title(run: Run) -> str:
+    return run.name if run.state == "done" else f"{run.name} ({run.state})"
+
+
+def _inputs(run: Run) -> str:
+    recording = ui.workspace().recordings.get(run.recording_id)
+    plan = ui.workspace().plans.get(run.plan_id, run.plan_version)
+    return ui.plain(
+        f"{recording.name}, {ui.count(recording.frames, 'frame')} · {plan.name}, version {run.plan_version}"
+        f" · {ui.count(len(run.pins), 'pin')}"
+    )

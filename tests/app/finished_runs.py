@@ -1,0 +1,63 @@
+"""Finished runs with known labels, handed in as a worker would, so that page tests need no training."""
+
+from dataclasses import asdict
+
+import numpy as np
+import shapely
+from matal_storage.queue import Result, Update
+
+from matal_core.plan import Plan, collection, feature
+from matal_core.recording import Recording
+from matal_core.report import Diagnostics, Report
+from matal_core.settings import Settings
+
+WEST, EAST = "=1+1", "![a](x.png) <b>Küche</b> <img src=y.png>"
+PLAN = Plan.from_geojson(
+    collection(
+        [
+            feature(shapely.box(0, 0, 10, 4), "walkable"),
+            feature(shapely.box(0, 0, 5, 4), "zone", name=WEST),
+            feature(shapely.box(5, 0, 10, 4), "zone", name=EAST),
+        ]
+    )
+)
+FRAMES = 200
+SUGGESTED = [30, 150, 90]
+# West to east in 100 s: frames 0 to 99 lie in the west zone.
+WALK = np.column_stack([np.linspace(0.5, 9.5, FRAMES), 2 + np.sin(np.arange(FRAMES) / 10)])
+MIRRORED = WALK * [-1, 1] + [10, 0]
+
+
+def walk(x=None, sensor="rssi", truth=WALK):
+    """The straight walk, by default with the readings of two beacons at its ends."""
+    if x is None:
+        x = np.column_stack([-40 - 4 * WALK[:, 0], -80 + 4 * WALK[:, 0]]).astype(np.float32)
+    return Recording(x, np.arange(FRAMES) / 2, np.zeros(FRAMES, int), truth=truth, sensor=sensor)
+
+
+def finish_run(workspace, recording_id, plan_id, placements, name, verdict="trusted", settings=None):
+    """Queue a run and finish it with `placements`: positions in the labels' order, for each rival."""
+    run = workspace.runs.queue(recording_id, plan_id, settings or Settings(), name=name)
+    claim = workspace.queue.claim()
+    workspace.queue.report(claim, [Update("Placing", 0.5, step, 1 / (step + run.id)) for step in range(20)])
+    plan, frames = workspace.plans.load(plan_id), workspace.recordings.frames(recording_id)
+    reasons, steps = [f"The zone {EAST} fits."], ["Pin one frame."]
+    report = Report(verdict, reasons, steps, "rssi", "cpu", 1.0, len(placements), suggested_frames=SUGGESTED)
+    rows = np.arange(0, len(frames), max(1, len(frames) // 2000))
+    layout = placements[0][rows] @ [[0.6, 0.8], [-0.8, 0.6]]
+    support = np.full(len(placements), 1 / len(placements))
+    edges = np.column_stack([np.arange(19), np.arange(1, 20)])
+    diagnostics = Diagnostics(rows, layout, np.stack(placements)[:, rows], support, layout[::10], edges)
+    with workspace.scratch() as folder:
+        results = []
+        for rival, xy in enumerate(placements):
+            zones = np.array([*(zone.name for zone in plan.zones), None])[plan.zone_at(xy)]
+            labels = frames.drop(columns="position").assign(
+                x=xy[:, 0], y=xy[:, 1], radius=0.5, zone=zones, zone_confidence=0.9, source="model"
+            )
+            labels.to_parquet(folder / f"{rival}.parquet")
+            (folder / f"{rival}.matal").write_text(f"the model of placement {rival}")
+            results.append(Result(folder / f"{rival}.parquet", folder / f"{rival}.matal", asdict(report), {}))
+        np.savez(folder / "diagnostics.npz", **vars(diagnostics))
+        workspace.queue.finish(claim, results, folder / "diagnostics.npz", {})
+    return run
