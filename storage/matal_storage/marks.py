@@ -22,6 +22,8 @@ from matal_storage.spans import to_rows, to_spans
 from matal_storage.store import Part, copy_row
 from matal_storage.tables import EditRow, MarkRow, RecordingRow
 
+KINDS = ("pin", "correction", "exclusion")
+
 
 @dataclass(frozen=True, eq=False)
 class Mark:
@@ -148,6 +150,13 @@ def check_spans(spans: list[list[int]], recording: RecordingRow) -> None:
         reached = stop
 
 
+def check_place(kind: str, x: float | None, y: float | None, zone: str | None) -> None:
+    in_zone = x is None and y is None and zone
+    at_position = x is not None and y is not None and math.isfinite(x) and math.isfinite(y)
+    if not (in_zone or at_position):
+        raise MatalError(f"A {kind} needs a position, as finite x and y in metres, or a zone.")
+
+
 def _record(row: MarkRow) -> Mark:
     return copy_row(Mark, row, rows=to_rows(row.spans))
 
@@ -162,10 +171,9 @@ def _selected_spans(rows: ArrayLike) -> list[list[int]]:
 
 
 def _placed(kind: str, rows: ArrayLike, x: float | None, y: float | None, zone: str | None) -> MarkRow:
-    if x is None and y is None and zone:
+    check_place(kind, x, y, zone)
+    if x is None or y is None:
         return MarkRow(kind=kind, spans=_selected_spans(rows), zone=zone)
-    if x is None or y is None or not (math.isfinite(x) and math.isfinite(y)):
-        raise MatalError(f"A {kind} needs a position, as finite x and y in metres, or a zone.")
     return MarkRow(kind=kind, spans=_selected_spans(rows), x=float(x), y=float(y))
 
 

@@ -19,7 +19,7 @@ from matal_storage.store import Store, clean_name, copy_row
 from matal_storage.tables import PlanImageRow, PlanRow, PlanVersionRow, ProjectRow, RunRow
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".webp")
-RECENT_VERSIONS_KEPT = 200  # and every older one that a run used
+RECENT_VERSIONS_KEPT = 50  # and every older one that a run used
 
 
 @dataclass(frozen=True)

@@ -84,20 +84,18 @@ class Queue(Part):
                 excluded=row.excluded,
             )
 
-    def beat(self, claims: Collection[Claim]) -> None:
-        """Say that the holder of these claims is alive."""
-        if claims:
-            held = RunRow.claim.in_([claim.token for claim in claims])
-            with self._database.writing() as session:
-                session.execute(update(RunRow).where(held).values(heartbeat=time.time()))
+    def beat(self, claims: Collection[Claim], silent_seconds: float) -> list[int]:
+        """Say that the holder of `claims` is alive, restart the runs gone silent, and give their ids.
 
-    def recover(self, silent_seconds: float) -> list[int]:
-        """Restart the runs whose heartbeat stopped, and give their ids."""
+        Both in one step, so that a worker waking from sleep does not take itself for dead.
+        """
+        held = RunRow.claim.in_([claim.token for claim in claims])
         with self._database.writing() as session:
-            rows = session.scalars(select(RunRow).where(_silent_for(silent_seconds))).all()
-            for row in rows:
+            session.execute(update(RunRow).where(held).values(heartbeat=time.time()))
+            silent = session.scalars(select(RunRow).where(_silent_for(silent_seconds))).all()
+            for row in silent:
                 _restart(row, "its worker stopped answering")
-            return [row.id for row in rows]
+            return [row.id for row in silent]
 
     def report(self, claim: Claim, updates: Sequence[Update]) -> bool:
         """Record any progress, and say whether the claim still holds."""

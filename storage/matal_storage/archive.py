@@ -1,0 +1,98 @@
+"""A whole project as one ZIP file: its rows in `project.json`, and its stored files under `files/`."""
+
+import json
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy.exc import StatementError
+
+from matal_core.errors import MatalError
+from matal_core.files import writing
+from matal_core.recording.limits import MAX_ARCHIVE_FILES, MAX_UNPACKED_BYTES, check_limit, check_unpacked
+from matal_storage import project_rows, versioning
+from matal_storage.files import SealedFile, seal
+from matal_storage.projects import Project
+from matal_storage.workspace import Workspace
+
+MANIFEST = "project.json"
+MAX_MANIFEST_BYTES = 128 * 2**20
+CHUNK_BYTES = 2**20
+
+
+def export_project(workspace: Workspace, project_id: int, path: str | Path) -> None:
+    """Write everything in the project but its cache. Unfinished runs are written as cancelled."""
+    with workspace.database.reading() as session:
+        tables = project_rows.dump(session, project_id)
+    manifest = json.dumps({"format": versioning.FORMAT, "tables": tables})
+    if len(manifest) > MAX_MANIFEST_BYTES:
+        raise MatalError("The project has too many runs and marks for one archive. Delete some runs first.")
+    with writing(path) as scratch:
+        scratch.touch(0o600)  # as private as the workspace
+        with zipfile.ZipFile(scratch, "w") as archive:
+            archive.writestr(MANIFEST, manifest, zipfile.ZIP_DEFLATED)
+            for name in sorted(project_rows.file_names(tables)):
+                archive.write(workspace.files.path(name), f"files/{name}")
+
+
+def import_project(workspace: Workspace, path: str | Path) -> Project:
+    """Add an archive's project to the workspace as a new one: all of it, or nothing."""
+    path = Path(path)
+    try:
+        source = path.open("rb")
+    except OSError as problem:
+        raise MatalError(f"Could not read {path}: {problem.strerror}.") from problem
+    with source, workspace.scratch() as folder, _explaining_damage(path):
+        with zipfile.ZipFile(source) as archive:
+            _check_sizes(archive, path)
+            manifest = json.loads(archive.read(MANIFEST))
+            versioning.refuse_newer(manifest["format"], path.name)
+            tables = manifest["tables"]
+            files = [_unpack(archive, name, folder) for name in project_rows.file_names(tables)]
+        with workspace.database.writing() as session:
+            project_id = project_rows.restore(session, tables)
+            project_rows.check(session, project_id, {file.name: file.path for file in files})
+            for file in files:
+                workspace.files.admit(session, file)
+    return workspace.projects.get(project_id)
+
+
+def _check_sizes(archive: zipfile.ZipFile, path: Path) -> None:
+    """Judge by declared sizes, past which `zipfile` will not read."""
+    members = archive.infolist()
+    if {member.compress_type for member in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise ValueError("it uses a compression that matal does not write")
+    try:
+        check_limit("files", len(members), MAX_ARCHIVE_FILES)
+        check_limit(f"bytes in {MANIFEST}", archive.getinfo(MANIFEST).file_size, MAX_MANIFEST_BYTES)
+        packed = path.stat().st_size
+        check_unpacked(sum(member.file_size for member in members), packed, max(packed, MAX_UNPACKED_BYTES))
+    except MatalError as excess:
+        raise MatalError(f"{path.name} has {excess}") from excess
+
+
+def _unpack(archive: zipfile.ZipFile, name: str, folder: Path) -> SealedFile:
+    """`name` is a hash and a suffix, so no member can choose where it lands."""
+    with archive.open(f"files/{name}") as member, (folder / name).open("wb") as copy:
+        shutil.copyfileobj(member, copy, CHUNK_BYTES)
+    file = seal(folder / name)
+    if file.name != name:
+        raise ValueError(f"files/{name} is not the file that was exported")
+    return file
+
+
+@contextmanager
+def _explaining_damage(path: Path) -> Iterator[None]:
+    wrong_shape = (LookupError, TypeError, AttributeError, ValueError, OverflowError, StatementError)
+    unreadable = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+    try:
+        yield
+    except (*wrong_shape, *unreadable) as problem:
+        cause = str(getattr(problem, "orig", problem))[:200]
+        raise MatalError(
+            f"{path.name} is damaged, or is not a matal project archive ({cause}). "
+            "Export the project again. Nothing was imported."
+        ) from problem
