@@ -1,6 +1,7 @@
 """What is wrong with a plan, or worth knowing about it, and where."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 import shapely
@@ -19,12 +20,17 @@ _MOST_OF_A_KIND = 20
 
 def check_plan(geojson: Json) -> list[Problem]:
     """Every problem of a plan that may be half drawn, errors first. Bad input raises nothing."""
+    return review(geojson)[1]
+
+
+def review(geojson: Json) -> tuple[Plan | None, list[Problem]]:
+    """The plan that the sound features make, if they make one, and its problems."""
     plan, problems = assemble(geojson)
     if plan is None:
-        return problems
+        return None, problems
     for check in (_unreachable, _idle_doors, _zones_off_the_floor, _symmetry):
-        problems += [problem for problem, _ in zip(check(plan), range(_MOST_OF_A_KIND), strict=False)]
-    return problems
+        problems += islice(check(plan), _MOST_OF_A_KIND)
+    return plan, problems
 
 
 def _where(geometry: BaseGeometry) -> str:
@@ -52,7 +58,7 @@ def _idle_doors(plan: Plan) -> Iterator[Problem]:
         if not plan.floor.intersects(strip):
             yield Problem(f"The door at {_where(line.centroid)} is away from the floor.", line, "warning")
         elif plan.floor.intersection(line).geom_type == "MultiLineString" and _pierced(plan, line):
-            message = f"The door at {_where(line.centroid)} crosses a wall. A door opens only a wall that it lies along."
+            message = f"The door at {_where(line.centroid)} crosses a wall. Lay it along the wall instead."
             yield Problem(message, line, "warning")
 
 
@@ -64,7 +70,7 @@ def _pierced(plan: Plan, door: shapely.LineString) -> bool:
 def _zones_off_the_floor(plan: Plan) -> Iterator[Problem]:
     for zone in plan.zones:
         if zone.visited and plan.floor.intersection(zone.polygon).area < 0.05 * zone.polygon.area:
-            message = f'Zone "{zone.name}" lies off the floor, so no frame can be in it. Draw it as a room, or move it.'
+            message = f'Zone "{zone.name}" lies off the floor. Make it a room, or move it onto the floor.'
             yield Problem(message, zone.polygon, "warning")
 
 

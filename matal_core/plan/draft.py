@@ -57,6 +57,7 @@ class Draft:
         notes: What was assumed or left out.
         question: What the file leaves open. While it is set, `geojson` is only a guess to look at.
         levels, layers: What the file offers for those options.
+        scalable: Whether the units or the length may set its scale.
         used: The level, layers and units that `geojson` was made with.
     """
 
@@ -66,4 +67,5 @@ class Draft:
     background: Background | None = None
     levels: tuple[str, ...] = ()
     layers: tuple[str, ...] = ()
+    scalable: bool = False
     used: PlanOptions = field(default_factory=PlanOptions)

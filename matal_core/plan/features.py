@@ -1,7 +1,8 @@
 """The features of a plan's GeoJSON, parsed and checked one by one."""
 
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,11 +12,12 @@ from shapely.geometry import mapping, shape
 from shapely.geometry.base import BaseGeometry
 
 from matal_core.errors import MatalError
-from matal_core.plan.limits import MAX_COORDINATE, check_vertices
+from matal_core.plan.limits import MAX_COORDINATE, check_json, check_vertices
 
 AREA_KINDS = ("walkable", "obstacle", "zone")
 LINE_KINDS = ("wall", "door")
 KINDS = AREA_KINDS + LINE_KINDS
+_NOUNS = {"walkable": "walkable area"}
 
 Json = dict[str, Any]
 
@@ -63,6 +65,19 @@ def _lists(value: Any) -> Any:
     return [_lists(item) for item in value] if isinstance(value, tuple | list) else value
 
 
+def parse_json(data: bytes) -> Any:
+    """JSON within the limits. NaN and Infinity, which Python writes but JSON lacks, become null."""
+    try:
+        text = data.decode(json.detect_encoding(data))
+        check_json(text)
+        return json.loads(text, parse_constant=lambda _: None)
+    except json.JSONDecodeError as problem:
+        place = f"line {problem.lineno}, column {problem.colno}"
+        raise MatalError(f"The JSON is broken at {place}: {problem.msg}. Export it again.") from None
+    except ValueError as problem:
+        raise MatalError(f"This is not JSON text ({problem}). Save it as UTF-8.") from None
+
+
 def raw_features(geojson: Any) -> list[Json]:
     """The features of a GeoJSON object, each with a dictionary of properties."""
     if isinstance(geojson, dict) and geojson.get("type") == "Feature":
@@ -95,46 +110,80 @@ def parse_geometry(raw: Any) -> BaseGeometry:
     return geometry
 
 
-def parse_features(geojson: Any) -> tuple[list[Feature], list[Problem]]:
-    """The sound features of a plan, and one problem for each of the others. Points are left out."""
-    features, problems, vertices = [], [], 0
+def _geometries(geojson: Any) -> Iterator[tuple[int, Json, BaseGeometry | _FeatureError]]:
+    """Each feature's number, its properties with the kind in lower case, and its geometry or its fault."""
+    vertices = 0
     for number, raw in enumerate(raw_features(geojson), 1):
-        properties = raw["properties"]
-        kind = str(properties.get("kind")).strip().lower()
+        properties = raw["properties"] | {"kind": str(raw["properties"].get("kind") or "").strip().lower()}
         try:
             geometry = parse_geometry(raw["geometry"]) if raw.get("geometry") else shapely.Point()
-            vertices += shapely.get_num_coordinates(geometry)
-            check_vertices(vertices)
-            if kind not in KINDS and shapely.get_dimensions(geometry) == 0:
-                continue
-            _check_shape(kind, geometry, properties)
-            zone = _zone_properties(properties, number) if kind == "zone" else {}
-            features.append(Feature(kind, geometry, properties | zone | {"kind": kind}))
         except _FeatureError as fault:
-            name = f' ("{properties["name"]}")' if properties.get("name") else ""
-            noun = {"walkable": "Walkable area"}.get(kind, kind.title()) if kind in KINDS else "Feature"
-            problems.append(Problem(f"{noun}{name}, feature {number}, {fault}.", fault.place))
-    return features, problems
+            yield number, properties, fault
+            continue
+        vertices += shapely.get_num_coordinates(geometry)
+        check_vertices(vertices)
+        # Points of no known kind are markers, such as beacons, and no part of the plan.
+        if properties["kind"] in KINDS or shapely.get_dimensions(geometry) > 0:
+            yield number, properties, geometry
 
 
-def _check_shape(kind: str, geometry: BaseGeometry, properties: Json) -> None:
+def parse_features(geojson: Any) -> tuple[list[Feature], list[Problem]]:
+    """The sound features of a plan, and a problem for each place where one is not."""
+    features, problems = [], {}
+    for number, properties, geometry in _geometries(geojson):
+        try:
+            sound = _of_its_kind(properties["kind"], geometry)
+            _check_shape(sound)
+            zone = _zone_properties(properties, number) if properties["kind"] == "zone" else {}
+            features.append(Feature(properties["kind"], sound, properties | zone))
+        except _FeatureError as fault:
+            # A room's floor and zone share their fault. The zone comes last, and has the name.
+            problems[fault.place or number] = Problem(_describe(number, properties, fault), fault.place)
+    return features, list(problems.values())
+
+
+def drawable_features(geojson: Any) -> list[Json]:
+    """The features in a uniform shape, with outlines that may still cross themselves."""
+    features = []
+    for number, properties, geometry in _geometries(geojson):
+        try:
+            sound = _of_its_kind(properties["kind"], geometry)
+        except _FeatureError as fault:
+            raise MatalError(_describe(number, properties, fault)) from None
+        features.append(feature(sound, properties["kind"]) | {"properties": properties})
+    return features
+
+
+def _describe(number: int, properties: Json, fault: _FeatureError) -> str:
+    kind = properties["kind"] if properties["kind"] in KINDS else "shape"
+    what = f'"{properties["name"]}"' if properties.get("name") else f"The {_NOUNS.get(kind, kind)}"
+    return f"{what} (feature {number}) {fault}."
+
+
+def _of_its_kind(kind: str, geometry: BaseGeometry | _FeatureError) -> BaseGeometry:
+    if isinstance(geometry, _FeatureError):
+        raise geometry
     if kind not in KINDS:
-        found = f'the kind "{properties["kind"]}"' if properties.get("kind") else "no kind"
-        raise _FeatureError(f"has {found}. Set properties.kind to one of {', '.join(KINDS)}", geometry)
+        found = f'the kind "{kind}"' if kind else "no kind"
+        raise _FeatureError(f"has {found}. Set properties.kind to one of {', '.join(KINDS)}")
     expected = "Polygon" if kind in AREA_KINDS else "LineString"
-    if geometry.is_empty or not geometry.geom_type.endswith(expected):
-        found = "is empty" if geometry.is_empty else f"is a {geometry.geom_type}"
-        raise _FeatureError(f"{found}. A feature of kind {kind} must be a {expected}")
-    if kind in LINE_KINDS:
-        if geometry.length == 0:
-            raise _FeatureError("has no length. Delete it", shapely.Point(geometry.bounds[:2]))
-        return
+    if shapely.is_empty(shapely.get_parts(geometry)).any() or geometry.is_empty:
+        raise _FeatureError("is empty. Delete it")
+    if not geometry.geom_type.endswith(expected):
+        raise _FeatureError(f"is a {geometry.geom_type}. A feature of kind {kind} must be a {expected}")
+    return geometry
+
+
+def _check_shape(geometry: BaseGeometry) -> None:
     # The parts of a MultiPolygon may touch or overlap, as separate features may.
     for part in shapely.get_parts(geometry):
-        check_outline(part)
+        if isinstance(part, shapely.Polygon):
+            _check_outline(part)
+        elif part.length == 0:
+            raise _FeatureError("has no length. Delete it", shapely.Point(part.bounds[:2]))
 
 
-def check_outline(polygon: BaseGeometry) -> None:
+def _check_outline(polygon: BaseGeometry) -> None:
     """Refuse an outline that crosses itself: any repair would have to guess which half is floor."""
     if polygon.is_valid:
         return

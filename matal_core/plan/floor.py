@@ -71,7 +71,7 @@ def build_floor(features: Sequence[Feature]) -> BaseGeometry:
 
 
 def _check_crossings(features: Sequence[Feature]) -> None:
-    """Refuse a tangle: an overlay's work grows with its crossings, which can be the square of its vertices."""
+    """Refuse a tangle: an overlay's work grows with the crossings, up to the square of the vertices."""
     outlines = [f.geometry.boundary if f.geometry.area else f.geometry for f in features]
     edges = shapely.linestrings(segments_of(outlines))
     if len(edges) ** 2 <= 2 * MAX_CROSSINGS:
@@ -81,7 +81,7 @@ def _check_crossings(features: Sequence[Feature]) -> None:
         crossings += tree.query(edges[start : start + 32], predicate="crosses").shape[1]
         if crossings > 2 * MAX_CROSSINGS:
             raise MatalError(
-                f"The plan's lines cross each other more than {MAX_CROSSINGS:,} times. Remove hatching and grids."
+                f"The plan's lines cross more than {MAX_CROSSINGS:,} times. Remove hatching and grids."
             )
 
 
@@ -92,7 +92,7 @@ def _thresholds(ground: BaseGeometry, doors: np.ndarray) -> list[BaseGeometry]:
 
 
 def _solid_walls(walls: np.ndarray, doors: np.ndarray) -> np.ndarray:
-    """Wall segments less their doors. A door opens only the walls that run along it, not those at its ends."""
+    """Wall segments less their doors. A door opens the walls that run along it, not those at its ends."""
     lines, strips = shapely.linestrings(walls), doorways(doors)
     wall_way, door_way = _directions(walls), _directions(doors)
     for door, wall in shapely.STRtree(lines).query(strips, predicate="intersects").T:

@@ -98,8 +98,12 @@ def assemble(geojson: Json) -> tuple[Plan | None, list[Problem]]:
         return None, [Problem(str(refusal))]
     except shapely.errors.GEOSException as tangle:
         return None, [Problem(f"The plan's shapes cannot be combined ({tangle}). Redraw the shapes there.")]
+    if properties_of(geojson).get("scale_unknown"):
+        problems.append(
+            Problem("The plan's size is only a guess. Measure a known length with the Scale tool.")
+        )
     if floor.is_empty:
-        return None, problems or [Problem("The plan has no floor. Draw a room, a walkable area or a zone.")]
+        return None, problems or [Problem("The plan has no floor yet. Draw a room.")]
     total = sum(zone.share or 0 for zone in zones)
     if total > 1 + _SHARE_ROUNDING:
         problems.append(
@@ -121,8 +125,8 @@ def _check_size(features: Sequence[Feature]) -> None:
     west, south, east, north = shapely.total_bounds([each.geometry for each in features])
     if max(east - west, north - south) > MAX_SIDE_METRES:
         raise MatalError(
-            f"The plan measures {east - west:,.0f} × {north - south:,.0f} m, and the limit is {MAX_SIDE_METRES:,} m "
-            "a side. If its units are not metres, name them with --units."
+            f"The plan measures {east - west:,.0f} × {north - south:,.0f} m, and the limit is "
+            f"{MAX_SIDE_METRES:,} m a side. If its units are not metres, name them with --units."
         )
 
 

@@ -9,7 +9,7 @@ from matal_core.plan.checks import check_plan
 from matal_core.plan.draft import Draft, PlanOptions
 from matal_core.plan.features import Json
 from matal_core.plan.floor import polygons_of
-from matal_core.plan.limits import MAX_FILE_BYTES
+from matal_core.plan.limits import check_file_size
 from matal_core.plan.plan import Plan
 
 # Each module under formats/ has `read(path, options) -> Draft`.
@@ -29,10 +29,7 @@ def read_draft(path: str | Path, **options: Any) -> Draft:
         size = path.stat().st_size
         if size == 0:
             raise MatalError("The file is empty. Save or export it again.")
-        if size > MAX_FILE_BYTES:
-            raise MatalError(
-                f"The file is larger than {MAX_FILE_BYTES >> 20} MB. Export only the floor that was walked."
-            )
+        check_file_size(size)
         reader = import_module(f"matal_core.plan.formats.{_FORMATS[path.suffix.lower()]}")
         return reader.read(path, PlanOptions(**options))
     except OSError as problem:

@@ -1,4 +1,4 @@
-"""Mirror images and turns that map a floor nearly onto itself. Without a pin, a fit cannot tell them apart."""
+"""Mirror images and turns that map a floor nearly onto itself. A fit may need a pin to choose."""
 
 from dataclasses import dataclass
 from itertools import product

@@ -8,6 +8,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from matal_app.components.downloads.routes import ROUTES as DOWNLOAD_ROUTES
+from matal_app.components.plan_editor.routes import ROUTES as PLAN_ROUTES
 from matal_app.components.timeline.routes import ROUTES as TIMELINE_ROUTES
 from matal_app.server.site import workspace
 from matal_app.server.uploads import abandon_upload, receive_upload
@@ -23,6 +24,7 @@ def all_routes() -> list[BaseRoute]:
         Route("/api/files/{name}", _stored_image),
         Route("/api/uploads/{batch}/{name:path}", receive_upload, methods=["PUT"]),
         Route("/api/uploads/{batch}", abandon_upload, methods=["DELETE"]),
+        *PLAN_ROUTES,
         *TIMELINE_ROUTES,
         *DOWNLOAD_ROUTES,
     ]
