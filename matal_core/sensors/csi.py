@@ -12,6 +12,7 @@ from matal_core.sensors.sensor import Sensor
 
 DELAYS = 24
 HOP_SECONDS = 0.25
+STILL = 2.2
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ class Csi(Sensor):
         amplitude = amplitude / amplitude.nanmean(-1, keepdim=True)
         flicker = (amplitude - amplitude.nanmean(1, keepdim=True)).nan_to_num(0, 0, 0)
         taper = torch.hann_window(flicker.shape[-1])
-        echoes = torch.view_as_real(torch.fft.rfft(flicker * taper, norm="forward")[..., 1 : DELAYS + 1])
-        power = echoes.square().mean((1, -1))
-        return power.log().nan_to_num(neginf=np.nan).flatten(1).numpy()
+        echoes = torch.view_as_real(torch.fft.rfft(flicker * taper, norm="forward"))
+        power = echoes.square().mean((1, -1)) + 1e-12
+        # With nobody moving there is only noise, which is as strong at every delay and the same everywhere.
+        near, far = power[..., 1 : DELAYS + 1], power[..., 3 * power.shape[-1] // 4 :]
+        still = (near.amax(-1) / far.mean(-1)).amax(1) < STILL
+        return near.log().flatten(1).masked_fill(still[:, None], np.nan).numpy()
