@@ -1,9 +1,12 @@
 """Finished runs with known labels, handed in as a worker would, so that page tests need no training."""
 
+from contextlib import closing
 from dataclasses import asdict
 
 import numpy as np
 import shapely
+from matal_storage import Workspace
+from matal_storage.archive import export_project, import_project
 from matal_storage.queue import Result, Update
 
 from matal_core.plan import Plan, collection, feature
@@ -35,12 +38,28 @@ def walk(x=None, sensor="rssi", truth=WALK):
     return Recording(x, np.arange(FRAMES) / 2, np.zeros(FRAMES, int), truth=truth, sensor=sensor)
 
 
-def finish_run(workspace, recording_id, plan_id, placements, name, verdict="trusted", settings=None):
-    """Queue a run and finish it with `placements`: positions in the labels' order, for each rival."""
-    run = workspace.runs.queue(recording_id, plan_id, settings or Settings(), name=name)
+def project_with_runs(workspace, runs=None, recording=None):
+    """Make a project with a finished run for each name and list of placements, and return those runs.
+
+    They are finished in another workspace and imported, since a worker of this one could claim them.
+    """
+    with workspace.scratch() as folder, closing(Workspace(folder / "source")) as source:
+        project = source.projects.create("Known labels")
+        stored = source.recordings.add(project.id, EAST, recording or walk())
+        plan = source.plans.create(project.id, EAST, PLAN.to_geojson())
+        for seed, (name, placements) in enumerate((runs or {"first": [WALK]}).items()):
+            run = source.runs.queue(stored.id, plan.id, Settings(seed=seed), name=name)
+            _finish(source, run, placements)
+        export_project(source, project.id, folder / "project.zip")
+        return workspace.runs.list(import_project(workspace, folder / "project.zip").id)
+
+
+def _finish(workspace, run, placements):
+    """`placements` holds positions in the labels' order, for each rival."""
+    verdict = "ambiguous" if len(placements) > 1 else "trusted"
     claim = workspace.queue.claim()
     workspace.queue.report(claim, [Update("Placing", 0.5, step, 1 / (step + run.id)) for step in range(20)])
-    plan, frames = workspace.plans.load(plan_id), workspace.recordings.frames(recording_id)
+    plan, frames = workspace.plans.load(run.plan_id), workspace.recordings.frames(run.recording_id)
     reasons, steps = [f"The zone {EAST} fits."], ["Pin one frame."]
     report = Report(verdict, reasons, steps, "rssi", "cpu", 1.0, len(placements), suggested_frames=SUGGESTED)
     rows = np.arange(0, len(frames), max(1, len(frames) // 2000))
@@ -60,4 +79,3 @@ def finish_run(workspace, recording_id, plan_id, placements, name, verdict="trus
             results.append(Result(folder / f"{rival}.parquet", folder / f"{rival}.matal", asdict(report), {}))
         np.savez(folder / "diagnostics.npz", **vars(diagnostics))
         workspace.queue.finish(claim, results, folder / "diagnostics.npz", {})
-    return run

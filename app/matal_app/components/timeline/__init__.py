@@ -10,12 +10,16 @@ from matal_app.components.timeline.track import revision
 from matal_app.server.site import workspace
 
 
-def timeline(run: Run) -> bool:
-    """Draw the timeline of a finished run, and say whether its Refit button was pressed."""
+def timeline(run: Run, start: int | None = None) -> bool:
+    """Draw the timeline of a finished run, and say whether its Refit button was pressed.
+
+    It opens at the row `start` of the recording, or else where this browser tab last left it.
+    """
     data = {
         "trackUrl": f"/api/runs/{run.id}/track",
         "framesUrl": f"/api/recordings/{run.recording_id}/frames",
         "revision": revision(workspace(), run),
+        "start": start,
     }
     events = component("timeline")(key=f"timeline-{run.id}", data=data, on_refit_change=lambda: None)
     return bool(events["refit"])

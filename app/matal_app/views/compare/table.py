@@ -27,10 +27,8 @@ def choose_runs(runs: list[Run], names: dict[int, str]) -> list[Run]:
     table = pd.DataFrame([_summary(run, names[run.id], recordings[run.recording_id]) for run in runs])
     number = st.column_config.NumberColumn
     columns = {name: number(title, format=format) for name, (title, format) in METRICS.items()}
-    columns |= {
-        "Time": number(format="%.0f s"),
-        "Created": st.column_config.DatetimeColumn(format="distance"),
-    }
+    columns["Time"] = number(format="%.0f s")
+    columns["Created"] = st.column_config.DatetimeColumn(format="distance")
     ticks = st.dataframe(
         table.dropna(axis="columns", how="all"),
         # Ticks are kept by place in the table, so another list of runs needs another table.

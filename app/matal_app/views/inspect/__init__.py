@@ -49,7 +49,9 @@ def show() -> None:
     first, *others = st.tabs(["Timeline", *PICTURES], key="tab", bind="query-params")
     # Drawn even while hidden, so that it keeps its selection and zoom.
     with first, ui.boundary():
-        if timeline(run):
+        start = ui.selected("at")
+        ui.select(at=None)
+        if timeline(run, start):
             refit(run)
     for tab, show_picture in zip(others, PICTURES.values(), strict=True):
         if tab.open:

@@ -7,6 +7,7 @@ from matal_storage import Run
 from matal_app import ui
 from matal_app.charts.display import chart
 from matal_app.charts.maps import MOST_POINTS, placement_figure
+from matal_core.plan import Plan
 from matal_core.report import Diagnostics
 
 BANNERS = {
@@ -51,13 +52,13 @@ def _show_rivals(run: Run, diagnostics: Diagnostics) -> None:
     with st.container(horizontal=True):
         for rival, (xy, support) in enumerate(zip(diagnostics.placements, diagnostics.support, strict=True)):
             figure = placement_figure(xy, diagnostics.placements[0], xy[ends], plan, MOST_POINTS // count)
-            start, end = (
-                f" in {plan.zones[zone].name}" if zone >= 0 else "" for zone in plan.zone_at(xy[ends])
-            )
+            start, end = (_zone_name(plan, point) for point in xy[ends])
             chosen = rival == run.rival
             with st.container(border=True, gap="xxsmall", width=CARD_WIDTH):
                 chart(figure, f"rival-{run.id}-{rival}", height=210)
-                st.caption(ui.plain(f"▷ starts{start}, □ ends{end}"))
+                st.caption(
+                    ui.plain(f"▷ starts in {start}, □ ends in {end}" if plan.zones else "▷ start, □ end")
+                )
                 st.button(
                     f"{'Using' if chosen else 'Use'} placement {rival + 1} · {support:.0%} of the evidence",
                     key=f"choose-{run.id}-{rival}",
@@ -67,3 +68,8 @@ def _show_rivals(run: Run, diagnostics: Diagnostics) -> None:
                     on_click=results.choose,
                     args=[run.id, rival],
                 )
+
+
+def _zone_name(plan: Plan, point: np.ndarray) -> str:
+    (zone,) = plan.zone_at(point[None])
+    return plan.zones[zone].name if zone >= 0 else "no zone"

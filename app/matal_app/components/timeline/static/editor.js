@@ -41,7 +41,8 @@ export class Editor {
     const { target, selection, row, placing } = player;
     const answersQueue = placing && !selection.length && player.track.queue.includes(row);
     player.set({ placing: false, playing: false });
-    if (!(await this.#send({ ...edit, rows: target }, "Saved. Refit to let the model learn from it."))) return;
+    const saved = await this.#send({ ...edit, rows: target }, "Saved. Refit to let the model learn from it.");
+    if (!saved) return player.set({ placing });
     if (player.selection === selection) player.select([]);
     if (answersQueue && player.row === row && player.track.queue.length) this.ask(player.track.queue[0]);
   }

@@ -33,7 +33,7 @@ class Timeline {
 
     // The playhead belongs to the recording, so that it survives a reload and a refit.
     this.bookmark = `matal:${data.framesUrl}`;
-    this.player.seek(Number(sessionStorage.getItem(this.bookmark)));
+    this.player.seek(data.start ?? Number(sessionStorage.getItem(this.bookmark)));
   }
 
   update({ revision }) {

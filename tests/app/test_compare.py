@@ -1,0 +1,77 @@
+"""The Compare page."""
+
+import re
+
+import numpy as np
+import pytest
+from app.browsing import settle, wait_for
+from app.finished_runs import EAST, MIRRORED, WALK, WEST, project_with_runs
+from app.plots import on_screen, open_tab, pixels_per_unit, plot, traces
+from app.timeline import Timeline
+from playwright.sync_api import expect
+
+HEADER, ROW = 30, 30
+DETOUR = WALK.copy()
+DETOUR[120, 1] += 1.5
+
+
+def tick(page, row):
+    page.get_by_test_id("stDataFrame").click(position={"x": 16, "y": HEADER + ROW * (row + 0.5)})
+    settle(page)
+
+
+def titles(page):
+    return page.locator(".st-key-side-by-side .annotation-text")
+
+
+def test_ticked_runs_stand_side_by_side_on_linked_axes(workspace, visit):
+    runs = project_with_runs(workspace, {"b": [WALK], EAST: [MIRRORED], "c": [DETOUR]})
+    page = visit("compare", project=runs[0].project_id)
+    expect(titles(page)).to_have_text(["Truth", EAST, "c"])
+    tick(page, 2)
+    expect(titles(page)).to_have_text(["Truth", "b", EAST, "c"])
+
+    page.get_by_test_id("stDataFrame").click(position={"x": 70, "y": HEADER / 2})
+    expect(page.get_by_test_id("glide-cell-1-0")).to_have_text(EAST)
+    tick(page, 0)
+    expect(page).to_have_url(re.compile(f"runs={runs[0].id}(,|%2C){runs[2].id}$"))
+    page.reload()
+    expect(titles(page)).to_have_text(["Truth", "b", "c"])
+
+    settle(page)
+    before, _ = pixels_per_unit(page, "side-by-side", "3")
+    page.mouse.move(*on_screen(page, "side-by-side", 1, 1))
+    page.mouse.down()
+    page.mouse.move(*on_screen(page, "side-by-side", 4, 3), steps=3)
+    page.mouse.up()
+    wait_for(lambda: pixels_per_unit(page, "side-by-side", "3")[0] > 2 * before)
+    scales = [pixels_per_unit(page, "side-by-side", panel) for panel in ("", "2", "3")]
+    np.testing.assert_allclose(scales, scales[0][0], rtol=0.01)
+
+
+def test_differences_are_shown_and_lead_to_their_frame(workspace, visit):
+    first, second = project_with_runs(workspace, {WEST: [WALK], EAST: [DETOUR]})
+    page = visit("compare", project=first.project_id, tab="Overlay")
+    expect(page.locator(".st-key-overlay .legendtext")).to_have_text([WEST, EAST])
+
+    open_tab(page, "Settings")
+    expect(page.get_by_test_id("stTable").get_by_role("columnheader")).to_contain_text([WEST, EAST])
+    expect(page.get_by_test_id("stTable").locator("tbody tr")).to_have_text(["seed01"])
+
+    open_tab(page, "Losses and errors")
+    losses, cdfs = traces(page, "losses"), traces(page, "cdfs")
+    assert [line["colours"] for line in losses] == [line["colours"] for line in cdfs]
+    assert [max(line["x"]) for line in cdfs] == pytest.approx([0, 1.5])
+    expect(page.locator(".st-key-confusion-1 .ytick")).to_contain_text([WEST, EAST])
+
+    open_tab(page, "Disagreement")
+    worst_cell = """plot => {
+      const { x, y, z } = plot._fullData.at(-1);
+      const row = z.findIndex((cells) => cells.some((metres) => metres > 0));
+      return [x[z[row].findIndex((metres) => metres > 0)], y[row]];
+    }"""
+    assert plot(page, "where").evaluate(worst_cell) == pytest.approx(WALK[120], abs=0.25)
+    page.mouse.click(*on_screen(page, "when", 1, 1.5), delay=200)
+    expect(Timeline(page).part("frame")).to_contain_text("Frame 120 ·")
+    assert f"run={second.id}" in page.url
+    assert page.locator("img[src$='.png']").count() == 0

@@ -1,0 +1,137 @@
+"""The Inspect page around its timeline: verdict, rivals, pictures, downloads, refit and apply."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from app.browsing import settle
+from app.finished_runs import EAST, FRAMES, MIRRORED, WALK, WEST, project_with_runs, walk
+from app.plots import open_tab, pixels_per_unit, traces
+from app.timeline import Timeline
+from playwright.sync_api import expect
+
+from matal_core.export import read_labels
+from matal_core.settings import Settings
+from matal_core.simulation import spread_pins
+
+
+def download(page, title):
+    button = page.get_by_role("button", name=title)
+    if not button.is_visible():
+        page.get_by_role("button", name="Download", exact=True).click()
+    with page.expect_download() as saved:
+        button.click()
+    return saved.value
+
+
+def test_with_no_run_the_pages_lead_to_training(workspace, visit):
+    project = workspace.projects.create("Empty")
+    for view in ("inspect", "compare"):
+        expect(visit(view, project=project.id).get_by_role("button", name="Next: Train")).to_be_visible()
+
+
+def test_the_chosen_rival_and_the_edits_reach_every_download(workspace, visit):
+    (run,) = project_with_runs(workspace, {"flat": [MIRRORED, WALK]})
+    workspace.marks.correct(run.recording_id, [3, 4], zone=EAST)
+    page = visit("inspect", project=run.project_id)
+    expect(page.get_by_role("alert").first).to_contain_text(f"Ambiguous. The zone {EAST} fits.")
+    expect(page.get_by_text(f"starts in {WEST}, □ ends in {EAST}")).to_be_visible()
+    timeline = Timeline(page)
+    expect(timeline.part("label")).to_contain_text(EAST)
+    timeline.edit(page.get_by_role("button", name="Use placement 2").click)
+    expect(timeline.part("label")).to_contain_text(WEST)
+    settle(page)
+
+    saved = download(page, "Labels as CSV")
+    labels = read_labels(saved.path())
+    assert saved.suggested_filename == "flat.csv"
+    assert labels["zone"][2:6].tolist() == [WEST, EAST, EAST, WEST]
+    assert labels["source"][2:6].tolist() == ["model", "correction", "correction", "model"]
+    np.testing.assert_allclose(labels["x"][5:], WALK[5:, 0], atol=1e-3)
+    assert "'=1+1" in saved.path().read_text("utf-8")
+    assert len(pd.read_parquet(download(page, "Labels as Parquet").path())) == FRAMES
+    assert np.loadtxt(download(page, "Trajectory as TUM").path()).shape == (FRAMES, 8)
+    assert download(page, "Points as GeoJSON").path().read_text("utf-8").count('"Point"') == FRAMES
+    assert pd.read_csv(download(page, "Zone visits as CSV").path())["frames"].tolist() == [3, 2, 95, 100]
+    assert "Plotly.newPlot" in download(page, "Figure as HTML").path().read_text("utf-8")
+    assert download(page, "Model").path().read_text() == "the model of placement 1"
+
+
+def test_a_download_that_cannot_be_made_says_why(workspace, visit):
+    two_clocks = replace(walk(truth=None), t=np.arange(FRAMES) % 100 / 2, seq=np.arange(FRAMES) // 100)
+    (run,) = project_with_runs(workspace, recording=two_clocks)
+    page = visit("inspect", project=run.project_id, tab="Accuracy")
+    expect(page.get_by_text("no true positions")).to_be_visible()
+    page.get_by_role("button", name="Download", exact=True).click()
+    page.get_by_role("button", name="Trajectory as TUM").click()
+    expect(page.get_by_text("A TUM file holds one trajectory on one clock")).to_be_visible()
+
+
+def test_pictures_show_the_labels_in_true_proportions(workspace, new_page):
+    (run,) = project_with_runs(workspace, {"shifted": [WALK + np.array([0, 0.4])]})
+    workspace.marks.exclude(run.recording_id, range(50))
+    page = new_page(color_scheme="dark")
+    page.goto(f"/inspect?project={run.project_id}")
+    timeline = Timeline(page)
+    timeline.select_time(100 / 199, 109 / 199)
+
+    open_tab(page, "Coverage and zones")
+    expect(page.locator(".st-key-zone-times .ytick")).to_have_text([WEST, EAST])
+    expect(page.locator(".st-key-zone-times .bartext")).to_have_text(["33% · 25 s", "67% · 50 s"])
+    across, up = pixels_per_unit(page, "coverage")
+    assert across == pytest.approx(up, rel=0.01)
+
+    open_tab(page, "Embedding")
+    assert [len(traces(page, key)[-1]["x"]) for key in ("embedding", "graph")] == [FRAMES, 20]
+
+    open_tab(page, "Accuracy")
+    expect(page.get_by_test_id("stMetricValue")).to_have_text(["0.40 m"] * 3 + ["100%"] * 2)
+    truth, prediction = (trace for trace in traces(page, "truth") if trace["mode"] == "markers")
+    assert truth["colours"] == prediction["colours"]
+    np.testing.assert_allclose(np.subtract(prediction["y"], truth["y"]), 0.4)
+    np.testing.assert_allclose(traces(page, "cdf")[0]["x"], 0.4)
+
+    open_tab(page, "Timeline")
+    expect(timeline.part("target")).to_have_text("Label 10 frames")
+
+
+def test_refit_uses_the_answers_and_its_model_labels_another_recording(workspace, visit, home):
+    project = workspace.projects.create("Home")
+    recording = workspace.recordings.add(project.id, "walk", home.train)
+    workspace.recordings.add(project.id, "tuesday", home.test)
+    plan = workspace.plans.create(project.id, "flat", home.plan.to_geojson())
+    workspace.marks.add_pins(recording.id, spread_pins(home.train))
+    first = workspace.runs.queue(recording.id, plan.id, Settings(effort="quick"), name="first")
+    page = visit("inspect", project=project.id)
+    timeline = Timeline(page)
+
+    asked = timeline.part("queue").get_by_role("button").first
+    frame = int(asked.inner_text().split()[1])
+    asked.click()
+    timeline.edit(lambda: page.mouse.click(*timeline.on_plan(*home.train.truth[frame])))
+    page.keyboard.press("Escape")
+    timeline.select_time(0.5, 0.501)
+    timeline.edit(timeline.button(home.plan.zones[0].name).click)
+    corrected = workspace.marks.list(recording.id)[-1].rows
+    timeline.button("Refit").click()
+    expect(page.get_by_text("· 7 pins")).to_be_visible()
+    Timeline(page)
+    refit = workspace.runs.list(project.id)[-1]
+    assert refit.parent_id == first.id
+    assert frame in [pin.frame for pin in refit.pins]
+    assert set(workspace.results.labels(refit.id)["source"][corrected]) == {"correction"}
+
+    settle(page)
+    page.get_by_role("button", name="Label another recording").click()
+    page.get_by_text("live", exact=True).click()
+    page.get_by_role("button", name="Label it").click()
+    expect(page.get_by_text("tuesday, 400 frames")).to_be_visible()
+    Timeline(page)
+    settle(page)
+    labels = read_labels(download(page, "Labels as CSV").path())
+    assert workspace.runs.list(project.id)[-1].mode == "live"
+    assert np.linalg.norm(labels[["x", "y"]] - home.test.truth, axis=1).mean() < 2
+
+    onnx = pytest.importorskip("onnx")
+    onnx.checker.check_model(onnx.load_from_string(download(page, "Network as ONNX").path().read_bytes()))
