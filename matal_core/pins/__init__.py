@@ -2,6 +2,6 @@
 
 from matal_core.pins.pin import Pin
 from matal_core.pins.read import read_pins
-from matal_core.pins.rows import pin_rows
+from matal_core.pins.rows import pin_rows, rows_of_pins
 
-__all__ = ["Pin", "pin_rows", "read_pins"]
+__all__ = ["Pin", "pin_rows", "read_pins", "rows_of_pins"]

@@ -1,21 +1,26 @@
 """Recordings, and one reader for each format."""
 
+from matal_core.recording.formats import SUFFIXES
 from matal_core.recording.frames import Frames
 from matal_core.recording.join import join_recordings
 from matal_core.recording.options import ROLES, NeedsOption, ReadOptions
 from matal_core.recording.read import read_recording
 from matal_core.recording.recording import Recording
 from matal_core.recording.sensor_guess import guess_sensor
-from matal_core.recording.summary import summarize
+from matal_core.recording.summary import preview_rows, summarize
+from matal_core.recording.truth import read_truth
 
 __all__ = [
     "ROLES",
+    "SUFFIXES",
     "Frames",
     "NeedsOption",
     "ReadOptions",
     "Recording",
     "guess_sensor",
     "join_recordings",
+    "preview_rows",
     "read_recording",
+    "read_truth",
     "summarize",
 ]

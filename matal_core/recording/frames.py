@@ -146,3 +146,12 @@ def spool(pieces: Iterable[np.ndarray]) -> Frames:
         file.close()
         raise
     return settle(on_disk(file, 0, (count, *frame), dtype))
+
+
+def padded(frame: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """A frame filled out to a larger shape with "not measured"."""
+    if frame.shape == shape:
+        return frame
+    whole = np.full(shape, np.nan, np.result_type(frame.dtype, np.float32))
+    whole[tuple(map(slice, frame.shape))] = frame
+    return whole

@@ -36,3 +36,7 @@ def check_unpacked(unpacked: int, packed: int, limit: int = MAX_UNPACKED_BYTES) 
     """Refuse compressed data by its declared size alone."""
     believable = max(IN_MEMORY_BYTES, packed * MAX_PACKING_RATIO)
     check_limit("bytes once unpacked", unpacked, min(limit, believable))
+
+
+def check_pixels(width: int, height: int) -> None:
+    check_limit("pixels in an image", width * height, MAX_IMAGE_PIXELS)

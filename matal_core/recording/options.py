@@ -88,3 +88,11 @@ class ReadOptions:
             value = getattr(self, name)
             if value is not None and not 0 < value < math.inf:
                 raise MatalError(f"The option {name} must be above zero, not {value}.")
+
+
+def choose_part(parts: list[str], options: ReadOptions, kind: str) -> str:
+    """The sheet or topic that the options name, or else the only one."""
+    if options.part in parts or (options.part is None and len(parts) == 1):
+        return options.part or parts[0]
+    lacking = f"no {kind} {options.part!r}" if options.part else f"more than one {kind}"
+    raise NeedsOption(f"it has {lacking}. Choose with the option part: {', '.join(parts)}.", "part", parts)

@@ -1,16 +1,24 @@
 """The front door: from files to one Recording."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import replace
-from importlib import import_module
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from matal_core.progress import OnProgress, ignore
+import numpy as np
+
+from matal_core.errors import MatalError
+from matal_core.progress import OnProgress, Progress, ignore, within
+from matal_core.recording import folders
 from matal_core.recording.draft import Draft, finish
+from matal_core.recording.formats import TABLES, is_image, naming, reader, reader_name
 from matal_core.recording.join import join_recordings
+from matal_core.recording.names import listed
 from matal_core.recording.options import ReadOptions
 from matal_core.recording.recording import Recording
+from matal_core.recording.truth import read_truth, truth_beside
+from matal_core.settings import SENSORS, check_choice
 
 
 def read_recording(
@@ -20,12 +28,111 @@ def read_recording(
     progress: OnProgress = ignore,
     **options: Any,
 ) -> Recording:
-    chosen, parts = ReadOptions(**options), []
-    for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
-        reader = "numpy_files" if path.suffix in (".npz", ".npy") else "text"
-        found = import_module(f"matal_core.recording.readers.{reader}").read(path, chosen, progress)
-        part = finish(found, path.name, chosen) if isinstance(found, Draft) else found
-        if sensor:
-            part = replace(part, sensor=sensor, intake=replace(part.intake, sensor_guessed=False))
-        parts.append(part)
-    return join_recordings(parts)
+    """Read files, folders or ZIP archives as one recording. Image files given together are one walk.
+
+    Args:
+        sensor: The sensor kind; guessed if not given.
+        options: Fields of `ReadOptions`.
+
+    Raises:
+        MatalError: With the file, the place and the fix. It is a `NeedsOption` where a file is ambiguous.
+    """
+    check_choice("sensor", sensor, SENSORS)
+    for name in options:
+        check_choice("option", name, tuple(field.name for field in fields(ReadOptions)))
+    files = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    if not files:
+        raise MatalError("No recording was given.")
+    chosen = ReadOptions(**options)
+    root = Path(os.path.commonpath([path.absolute().parent for path in files]))
+    recording = _Reading(sensor, chosen).several(
+        [path.absolute() for path in files], root, root.name, progress
+    )
+    _check_role_names(chosen.roles, list(recording.intake.columns))
+    if chosen.truth:
+        recording = _with_truth(recording, Path(chosen.truth))
+    progress(Progress("Read", 1.0))
+    return recording
+
+
+@dataclass(frozen=True)
+class _Reading:
+    sensor: str | None
+    options: ReadOptions
+
+    def several(self, paths: list[Path], root: Path, title: str, progress: OnProgress) -> Recording:
+        """Read paths under `root`. Images take its title; other files keep their names, if those differ."""
+        if all(is_image(path) and not path.is_dir() for path in paths):
+            with naming(title if paths[1:] else paths[0].name):
+                for path in paths:
+                    path.stat()  # a mistyped name is not a damaged image
+                draft = reader("images").read_files(paths, root, self.options, self._decoding(progress))
+                return self._finished(draft, title, progress)
+        distinct = len({path.name for path in paths}) == len(paths)
+        parts = []
+        for number, path in enumerate(paths):
+            name = path.resolve().name if path.is_dir() else path.name
+            share = within(progress, number / len(paths), (number + 1) / len(paths))
+            parts.append(self._one(path, name if distinct else path.relative_to(root).as_posix(), share))
+        return join_recordings(parts)
+
+    def _one(self, path: Path, name: str, progress: OnProgress) -> Recording:
+        if path.is_dir() and not folders.is_bag(path):
+            with naming(name):
+                inside = folders.contents(path)
+            recording = self.several(inside, path, name, progress)
+        elif path.suffix.lower() == ".zip":
+            with naming(name), folders.unpacked(path) as folder:
+                recording = self.several(folders.contents(folder), folder, name, progress)
+        else:
+            with naming(name):
+                recording = self._finished(self._draft(path, self._decoding(progress)), name, progress)
+        if recording.truth is None and not self.options.truth and (beside := truth_beside(path)):
+            try:
+                return _with_truth(recording, beside)
+            except MatalError as problem:
+                recording.intake.notes.append(f"True positions were left out. {problem}")
+        return recording
+
+    def _draft(self, path: Path, progress: OnProgress) -> Draft | Recording:
+        name = "ros" if path.is_dir() else reader_name(path, self.options)
+        if name == "images":
+            raise MatalError("it is one image among other kinds of file. Give the images' folder.")
+        # Damaged numbers overflow on their way to float32, and count as missing.
+        with np.errstate(over="ignore", invalid="ignore"):
+            found = reader(name).read(path, self.options, progress)
+            if name in TABLES:
+                from matal_core.recording.tables.convert import draft_from_table
+
+                return draft_from_table(found, self.options)
+        return found
+
+    def _decoding(self, progress: OnProgress) -> OnProgress:
+        return within(progress, 0, 0.1) if self.options.features else progress
+
+    def _finished(self, found: Draft | Recording, name: str, progress: OnProgress) -> Recording:
+        sensor = None if self.options.features else self.sensor
+        if isinstance(found, Draft):
+            found = finish(found, name, sensor, self.options)
+        elif sensor:
+            found = replace(found, sensor=sensor, intake=replace(found.intake, sensor_guessed=False))
+        if self.options.features:
+            from matal_core.recording.features import with_features
+
+            return with_features(found, self.options.features, within(progress, 0.1, 1))
+        return found
+
+
+def _check_role_names(roles: dict[str, str], columns: list[str]) -> None:
+    """One of several files may lack a column, but a name that none has is a slip."""
+    known = {"*", *map(str.casefold, columns), *(str(number + 1) for number in range(len(columns)))}
+    for name, role in roles.items():
+        if columns and role != "ignore" and name.strip().casefold() not in known:
+            raise MatalError(f"A role is given for {name!r}, but the columns are: {listed(columns)}.")
+
+
+def _with_truth(recording: Recording, path: Path) -> Recording:
+    order, truth = recording.input_order(), np.empty((len(recording), 2))
+    truth[order] = read_truth(path, recording.origin.assign(t=recording.t).iloc[order])
+    notes = [*recording.intake.notes, f"True positions were read from {path.name}, for scoring only."]
+    return replace(recording, truth=truth, intake=replace(recording.intake, notes=notes))

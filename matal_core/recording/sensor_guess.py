@@ -10,6 +10,7 @@ from matal_core.recording.frames import Frames, sample
 PANORAMA_ASPECT = 3
 MOST_ANTENNAS = 16
 FEWEST_BEAMS = 32
+NOT_HEARD = (0, 100, 127, 255, -200, -999, -9999)  # what loggers write for a signal that is absent
 RANGE_NAME = re.compile(r"range|dist|rtt|uwb|anchor|tof", re.IGNORECASE)
 
 
@@ -22,7 +23,8 @@ def guess_sensor(x: Frames, channels: Sequence[str] | None = None) -> str:
     values = frames[np.isfinite(frames)]
     if not values.size:
         return "vector"
-    if is_signal_strength(values):
+    heard = values[~np.isin(values, NOT_HEARD)]
+    if heard.size and is_signal_strength(heard):
         return "rssi"
     if values.min() >= 0 and (values == values.round()).all() and np.mean(values == 0) > 0.2:
         return "spikes"
@@ -38,7 +40,7 @@ def guess_sensor(x: Frames, channels: Sequence[str] | None = None) -> str:
 def is_signal_strength(values: np.ndarray) -> bool:
     """Whether finite values look like dBm."""
     low, middle, high = np.percentile(values, [0.5, 50, 99.5])
-    return bool(low >= -140 and middle < -20 and high < 0 and high > low)
+    return bool(low >= -140 and middle < -20 and high < 0)
 
 
 def _guess_grid(x: Frames) -> str:

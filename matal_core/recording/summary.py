@@ -1,10 +1,15 @@
-"""What was read, as plain JSON."""
+"""What was read, in forms to show to the user."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from matal_core.progress import ignore
+from matal_core.recording.formats import TABLES, naming, reader, reader_name
 from matal_core.recording.frames import blocks
+from matal_core.recording.options import ReadOptions
 from matal_core.recording.recording import Recording
 
 LISTED = 200  # the longest list of gaps; the count is always whole
@@ -17,7 +22,8 @@ def summarize(recording: Recording) -> dict[str, Any]:
     inside = np.diff(recording.seq) == 0
     moving = steps[inside & (steps > 0)]
     interval = float(np.median(moving)) if len(moving) else 0.0
-    gaps = np.flatnonzero(~inside | (steps > max(1.0, PAUSE_INTERVALS * interval)))
+    steady = inside & (steps <= max(1.0, PAUSE_INTERVALS * interval))
+    gaps = np.flatnonzero(~steady)
     missing, constant = _channel_health(recording)
     names = recording.channels or [str(number) for number in range(len(missing))]
     flat = len(recording.x.shape) == 2
@@ -34,7 +40,7 @@ def summarize(recording: Recording) -> dict[str, Any]:
         "columns": intake.columns,
         "truth": recording.truth is not None,
         "seconds": float(steps[inside].sum()),
-        "rate": 1 / interval if interval else None,
+        "rate": float(1 / steps[steady].mean()) if interval else None,
         "repeated_times": int(np.count_nonzero(inside & (steps == 0))),
         "gap_count": len(gaps),
         "gaps": [_gap(recording, row + 1) for row in gaps[:LISTED]],
@@ -47,6 +53,20 @@ def summarize(recording: Recording) -> dict[str, Any]:
         ],
         "notes": intake.notes,
     }
+
+
+def preview_rows(path: str | Path, count: int = 10, **options: Any) -> pd.DataFrame | None:
+    """A table's first rows as text, under the names that roles refer to; None for any other file."""
+    path, chosen = Path(path), ReadOptions(**options)
+    with naming(path.name):
+        if (
+            path.is_dir()
+            or path.suffix.lower() == ".zip"
+            or (name := reader_name(path, chosen)) not in TABLES
+        ):
+            return None
+        table = reader(name).read(path, chosen, ignore)
+        return pd.DataFrame(table.preview(count), columns=table.names)
 
 
 def _gap(recording: Recording, row: int) -> dict[str, Any]:

@@ -8,9 +8,6 @@ import numpy as np
 GAP_SECONDS = 10.0
 GAP_INTERVALS = 20
 
-# Counters of 16 to 32 bits, also once divided into seconds, and the time of day.
-WRAP_PERIODS = (2**16, 2**24, 2**31, 2**32, 2**32 / 1e3, 2**32 / 1e6, 86_400)
-
 
 def typical_step(t: np.ndarray) -> float:
     """The median step between successive distinct times, or 0 where there is none."""
@@ -21,23 +18,8 @@ def typical_step(t: np.ndarray) -> float:
     return float(np.quantile(steps, 0.5, method="lower")) if len(steps) else 0.0
 
 
-def default_gap(step: float) -> float:
-    return max(GAP_SECONDS, GAP_INTERVALS * step)
-
-
-def unwrap(ticks: np.ndarray) -> tuple[np.ndarray, float | None]:
-    """Undo a clock's overflow: a fall by almost a whole period. Also gives the period, if there was one."""
-    steps = np.diff(ticks)
-    if (steps < 0).any() and (steps > 0).any():
-        slack = GAP_INTERVALS * np.quantile(steps[steps > 0], 0.9, method="lower")
-        for period in WRAP_PERIODS:
-            over = steps + period
-            wraps = (over >= 0) & (over <= min(max(slack, period / 1000), period / 10))
-            if wraps.any() and np.ptp(ticks) <= period:
-                late = steps >= period - over[wraps].max() - min(slack, period / 10)  # logged after the wrap
-                turns = np.cumsum(wraps.astype(int) - (late & (np.cumsum(wraps) > 0)))
-                return ticks + period * np.concatenate([[0], turns]), period
-    return ticks, None
+def default_gap(t: np.ndarray) -> float:
+    return max(GAP_SECONDS, GAP_INTERVALS * typical_step(t))
 
 
 def restarts(t: np.ndarray, gap: float) -> list[int]:

@@ -1,0 +1,83 @@
+"""From a clock's ticks to seconds."""
+
+import numpy as np
+
+from matal_core.recording.options import TIME_UNITS, NeedsOption
+from matal_core.recording.timeline import GAP_INTERVALS, typical_step
+
+# Counters of 16 to 32 bits, also once divided into seconds, and the time of day.
+WRAP_PERIODS = (2**16, 2**24, 2**31, 2**32, 2**32 / 1e3, 2**32 / 1e6, 86_400)
+EPOCH_SECONDS = (8e8, 4.2e9)  # 1995 to 2103
+SPREADSHEET_DAYS, SPREADSHEET_1970 = (35_000, 73_000), 25_569
+# Bare steps in this range fit both a slow logger's seconds and a fast one's milliseconds.
+UNCLEAR_STEPS = (8, 60)
+
+
+def to_seconds(
+    ticks: np.ndarray, unit: str | None, notes: list[str], paced: np.ndarray | None = None
+) -> np.ndarray:
+    """Undo overflows, and apply the unit. An unknown unit is inferred from the rows `paced`, or from all."""
+    ticks = unwrapped(np.asarray(ticks, np.float64), notes)
+    known = ticks if paced is None else ticks[paced]
+    known = known[np.isfinite(known)]
+    if unit is None and len(known):
+        step, size = typical_step(known), float(np.median(known))
+        if SPREADSHEET_DAYS[0] < size < SPREADSHEET_DAYS[1] and 0 < step < 2e-4:
+            notes.append("Times were read as a spreadsheet's days since 1900.")
+            return ((ticks - SPREADSHEET_1970) * 86_400).round(3)
+        unit = epoch_unit(size, step) or _unit_by_step(step)
+        if unit != "s":
+            notes.append(f"Times were read as {unit}. If that is wrong, give the option time_unit.")
+    scale = TIME_UNITS[unit or "s"]
+    return ticks * scale if scale >= 1 else ticks / round(1 / scale)
+
+
+def epoch_unit(size: float, step: float) -> str | None:
+    for unit in ("s", "ms", "us", "ns"):
+        if EPOCH_SECONDS[0] < size * TIME_UNITS[unit] < EPOCH_SECONDS[1] and step * TIME_UNITS[unit] <= 600:
+            return unit
+    return None
+
+
+def _unit_by_step(step: float) -> str:
+    if step < UNCLEAR_STEPS[0]:
+        return "s"
+    if step <= UNCLEAR_STEPS[1]:
+        raise NeedsOption(
+            f"times rise by about {step:g}, which may be seconds or milliseconds. "
+            "Say which with the option time_unit.",
+            "time_unit",
+            ("s", "ms"),
+        )
+    return next((unit for unit in ("ms", "us") if step * TIME_UNITS[unit] < UNCLEAR_STEPS[0]), "ns")
+
+
+def on_clock(ticks: np.ndarray, t: np.ndarray) -> np.ndarray:
+    """Times from another file, in the unit that puts most of them within the span of the seconds `t`."""
+    slack = max(1.0, typical_step(t))
+    scaled = [ticks / divisor for divisor in (1, 1e3, 1e6, 1e9)]
+    if t.min() < slack:  # every unit lands on a clock that starts at zero, so the spans must agree
+        longer = [times for times in scaled if np.nanmax(times, initial=0) > t.max() / 30]
+        return longer[-1] if longer else ticks
+    return max(
+        scaled, key=lambda times: np.count_nonzero((times > t.min() - slack) & (times < t.max() + slack))
+    )
+
+
+def unwrapped(ticks: np.ndarray, notes: list[str]) -> np.ndarray:
+    """Undo a clock's overflow, which shows as a fall by almost a whole period."""
+    known = np.isfinite(ticks)
+    steps = np.diff(ticks[known])
+    if not ((steps < 0).any() and (steps > 0).any()):
+        return ticks
+    usual = GAP_INTERVALS * np.quantile(steps[steps > 0], 0.9, method="lower")
+    for period in WRAP_PERIODS:
+        slack = min(max(usual, period / 1000), period / 10)
+        wraps = (steps + period >= 0) & (steps + period <= slack)
+        if wraps.any() and np.ptp(ticks[known]) <= period:
+            stragglers = (steps >= period - slack) & (np.cumsum(wraps) > 0)  # stamped before, logged after
+            ticks = ticks.copy()
+            ticks[known] += period * np.concatenate([[0], np.cumsum(wraps.astype(int) - stragglers)])
+            notes.append(f"The clock overflows at {period:,.10g}; times were continued past it.")
+            break
+    return ticks

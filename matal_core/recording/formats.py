@@ -1,0 +1,84 @@
+"""Which reader takes which file."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from matal_core.errors import Cancelled, MatalError
+from matal_core.recording.options import ReadOptions
+
+# Each key is a module of `readers`, imported only when a file needs it.
+READERS = {
+    "text": (".csv", ".tsv", ".txt", ".log", ".mbd", ".tum", ".gz"),
+    "excel": (".xlsx", ".xlsm"),
+    "parquet": (".parquet", ".pq"),
+    "json_lines": (".jsonl", ".ndjson", ".json"),
+    "numpy_files": (".npz", ".npy"),
+    "hdf5": (".h5", ".hdf5", ".hdf"),
+    "matlab": (".mat",),
+    "images": (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"),
+    "video": (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mts"),
+    "ros": (".bag", ".db3", ".mcap"),
+    "intel5300": (".dat",),
+    "nexmon": (".pcap", ".pcapng"),
+}
+TABLES = ("text", "excel", "parquet", "json_lines")
+SUFFIXES = (*(suffix for suffixes in READERS.values() for suffix in suffixes), ".zip")
+
+_BY_SUFFIX = {suffix: name for name, suffixes in READERS.items() for suffix in suffixes}
+_BY_FIRST_BYTES = {
+    rb"\x93NUMPY": "numpy_files",
+    rb"PAR1": "parquet",
+    rb"MATLAB \d": "matlab",
+    rb"\x89HDF": "hdf5",
+    rb"\xd4\xc3\xb2\xa1|\xa1\xb2\xc3\xd4|\x4d\x3c\xb2\xa1|\xa1\xb2\x3c\x4d": "nexmon",
+    rb"(?s).*CSI_DATA\"?,[^\n]*\[": "esp32",
+}
+
+
+def reader(name: str) -> ModuleType:
+    return import_module(f"matal_core.recording.readers.{name}")
+
+
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in READERS["images"]
+
+
+def reader_name(path: Path, options: ReadOptions) -> str:
+    with path.open("rb") as file:
+        head = file.read(16_384)
+    if not head:
+        raise MatalError("the file is empty. Export or copy it again.")
+    name = options.format or _BY_SUFFIX.get(path.suffix.lower(), "text")
+    if options.format or name not in ("text", "intel5300"):
+        return name
+    if known := next((name for start, name in _BY_FIRST_BYTES.items() if re.match(start, head)), None):
+        return known
+    if name == "text" or b"\0" not in head:  # many loggers call their text files .dat
+        return "json_lines" if re.match(rb'\s*\{\s*"', head) else "text"
+    return "atheros" if reader("atheros").layout(head) else "intel5300"
+
+
+@contextmanager
+def naming(file: str) -> Iterator[None]:
+    """Put the file's name before any complaint, and turn a library's failure on damage into our own error."""
+    try:
+        yield
+    except Cancelled:
+        raise
+    except MatalError as problem:
+        problem.args = (f"{file}: {problem}",)
+        raise
+    except MemoryError as problem:
+        raise MatalError(f"{file}: there is not enough memory to read it. Split the recording.") from problem
+    except Exception as problem:  # the decoders raise dozens of types, few of them documented
+        if isinstance(problem, OSError) and problem.strerror and problem.filename:
+            raise MatalError(f"{file}: {problem.strerror}. Check the path {problem.filename}.") from problem
+        detail = " ".join(str(problem).split())[:200] or type(problem).__name__
+        raise MatalError(
+            f"{file}: it is cut short, damaged or not the kind of file that its name says ({detail}). "
+            "Export or copy it again."
+        ) from problem
