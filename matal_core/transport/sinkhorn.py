@@ -29,7 +29,7 @@ def sinkhorn(
     epsilon: float | torch.Tensor,
     iterations: int,
     *,
-    firmness: float = 1.0,
+    firmness: float | torch.Tensor = 1.0,
     potential: torch.Tensor | None = None,
 ) -> Transport:
     """Minimise `<plan, cost> + epsilon KL(plan | source x target)` by Sinkhorn's iterations.
@@ -41,12 +41,13 @@ def sinkhorn(
         cost: (..., n, m).
         source, target: (..., n) and (..., m) weights that sum to 1. Some may be zero.
         firmness: 1 holds the plan's columns to `target`. Less charges for a departure instead:
-            `epsilon * firmness / (1 - firmness)` times its KL divergence.
+            `epsilon * firmness / (1 - firmness)` times its KL divergence. Above 0; a number, or (..., 1).
         potential: From the last solution, if the cost has changed little since.
     """
     exponent = cost / -epsilon
     log_target = target.clamp(min=1e-30).log()
     g = torch.zeros_like(cost[..., 0, :]) if potential is None else potential / epsilon
+    power = -firmness[..., None] if isinstance(firmness, torch.Tensor) else -firmness
     for done in range(0, iterations, BLOCK):
         kernel = _rows_normalised(exponent, g + log_target)
         # The scalings update as `u = 1 / (kernel v)` and `v = (u inflow) ** -firmness`.
@@ -54,7 +55,7 @@ def sinkhorn(
         inflow = (kernel * source[..., :, None]).mul_(rebate[..., None, :])
         v = torch.ones_like(g)[..., None, :]
         for _ in range(min(BLOCK, iterations - done)):
-            v = ((v @ kernel.mT).reciprocal_() @ inflow).pow_(-firmness)
+            v = ((v @ kernel.mT).reciprocal_() @ inflow).pow_(power)
         g = g + v[..., 0, :].log()
     return Transport(_rows_normalised(exponent, g + log_target) * source[..., :, None], g * epsilon)
 
