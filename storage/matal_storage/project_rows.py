@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow.parquet
-from sqlalchemy import JSON, Column, Select, Table, insert, select
+from sqlalchemy import Column, Select, Table, insert, select
 from sqlalchemy.orm import Session
 
 from matal_storage.database import fetch
@@ -62,6 +62,7 @@ def check(session: Session, project_id: int, files: Mapping[str, Path]) -> None:
     for plan in session.scalars(select(PlanRow).filter_by(project_id=project_id)):
         plan_at(session, plan)
     for recording in session.scalars(select(RecordingRow).filter_by(project_id=project_id)):
+        _require(recording.summary["frames"] == recording.frames, "a summary is not that of its recording")
         _check_length(files[recording.frames_file], recording)
         for mark in session.scalars(select(MarkRow).filter_by(recording_id=recording.id)):
             _require(mark.kind in KINDS and bool(mark.spans), "a mark is of no known kind, or has no rows")
@@ -70,6 +71,7 @@ def check(session: Session, project_id: int, files: Mapping[str, Path]) -> None:
                 check_place(mark.kind, mark.x, mark.y, mark.zone)
     for run in session.scalars(select(RunRow).filter_by(project_id=project_id)):
         _require(run.state in ENDED_STATES, "a run has not ended")
+        _require(len(run.pins) == len(run.pin_marks), "a run's pins are not those of its marks")
         recording = fetch(session, RecordingRow, run.recording_id)
         check_spans(run.excluded, recording)
         plan_at(session, fetch(session, PlanRow, run.plan_id), run.plan_version)
@@ -99,8 +101,7 @@ def _depth(table: Table) -> int:
 def _restored(column: Column, value: Any, new_ids: dict[str, dict[int, int]]) -> Any:
     if value is None and column.nullable:
         return None
-    kinds = (dict, list) if isinstance(column.type, JSON) else (column.type.python_type,)
-    _require(type(value) in kinds, f"{column} holds a value of the wrong type")
+    _require(type(value) is column.type.python_type, f"{column} holds a value of the wrong type")
     if (table := _referred_table(column)) is None:
         return value
     return [new_ids[table][id] for id in value] if isinstance(value, list) else new_ids[table][value]

@@ -73,6 +73,10 @@ class Recordings(Store[StoredRecording]):
         with self._database.reading() as session:
             return _read_cached(self._files.path(fetch(session, RecordingRow, id).file))
 
+    def unload(self) -> None:
+        """Drop the recordings that `load` keeps: a big one holds its file open, and so its disk space."""
+        _read_cached.cache_clear()
+
     def frames(self, id: int) -> pd.DataFrame:
         """A row for each label: `recording, seq, frame, t`, and its `position` in the recording's arrays."""
         return self._columns(id, FRAME_COLUMNS)

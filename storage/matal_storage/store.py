@@ -61,6 +61,7 @@ class Store(Part, Generic[Record]):
             row = fetch(session, self._table, id)
             self._refuse_if_used(session, row)
             session.delete(row)
+        self._workspace.recordings.unload()
         self._files.clear_unused()
         self._database.forget_deleted_rows()
 

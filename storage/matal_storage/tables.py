@@ -8,9 +8,17 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 # Clearing out unused files and renumbering an imported project both follow these annotations.
 FileName = Annotated[str, mapped_column(info={"file": True})]
-MarkIds = Annotated[list, mapped_column(JSON, info={"lists": "marks"})]
+MarkIds = Annotated[list, mapped_column(info={"lists": "marks"})]
 
 Timestamp = Annotated[float, mapped_column(default=time.time)]
+
+
+class JsonObject(JSON):
+    python_type = dict
+
+
+class JsonArray(JSON):
+    python_type = list
 
 
 def part_of(table: str) -> Any:
@@ -25,7 +33,7 @@ class Row(DeclarativeBase):
             "fk": "fk_%(table_name)s_%(column_0_name)s",
         }
     )
-    type_annotation_map: ClassVar = {dict: JSON(none_as_null=True), list: JSON(none_as_null=True)}
+    type_annotation_map: ClassVar = {dict: JsonObject(none_as_null=True), list: JsonArray(none_as_null=True)}
     # Ids are never reused, so that an old link or cache key cannot come to mean something else.
     __table_args__: Any = {"sqlite_autoincrement": True}  # noqa: RUF012
 

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from filelock import Timeout
@@ -27,10 +28,15 @@ def main(path: Path) -> None:
             from matal_app.worker.loop import Worker
 
             workspace = Workspace(path)
-            Worker(workspace, ThisMachine(workspace.path), wanted=alone).run(IDLE_SECONDS)
+            Worker(workspace, ThisMachine(workspace.path), log=_log, wanted=alone).run(IDLE_SECONDS)
         # A run queued as we were leaving found us still present, and so started nobody.
         with workspace:
             more = workspace.queue.count() > 0 and alone()
+
+
+def _log(line: str) -> None:
+    with suppress(OSError):  # on a full disk, what matters is to tell the run why it failed
+        print(f"{datetime.now():%Y-%m-%d %H:%M:%S} {line}")
 
 
 if __name__ == "__main__":
