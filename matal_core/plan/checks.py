@@ -8,13 +8,13 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from matal_core.plan.features import Json, Problem
-from matal_core.plan.floor import WALL_HALF_WIDTH, doorways, of_kind, polygons_of, segments_of
+from matal_core.plan.floor import WALL_HALF_WIDTH, doorways, extent, of_kind, polygons_of, segments_of
 from matal_core.plan.plan import Plan, assemble
 from matal_core.plan.symmetry import Symmetry, plan_symmetries
 
 _BODY_RADIUS = 0.1  # metres: a gap that a disc of this radius cannot pass is no way through
-_SMALLEST_ROOM = 0.25  # square metres
-_SAME_WALL = 0.3  # metres
+_SMALLEST_ROOM = 25  # radii squared
+_SAME_WALL = 0.02  # of the plan's extent
 _MOST_OF_A_KIND = 20
 
 
@@ -39,13 +39,14 @@ def _where(geometry: BaseGeometry) -> str:
 
 
 def _unreachable(plan: Plan) -> Iterator[Problem]:
-    cores = polygons_of(plan.floor.buffer(-_BODY_RADIUS, join_style="mitre"))
+    radius = min(_BODY_RADIUS, extent(plan.floor) / 100)
+    cores = polygons_of(plan.floor.buffer(-radius, join_style="mitre"))
     for core in sorted(cores, key=lambda part: -part.area)[1:]:
-        part = core.buffer(_BODY_RADIUS, join_style="mitre")
+        part = core.buffer(radius, join_style="mitre")
         inside = [zone for zone in plan.zones if zone.polygon.intersection(part).area > zone.polygon.area / 2]
         index = plan.zone_at(np.array(core.representative_point().coords))[0]
         zones = inside or ([plan.zones[index]] if index >= 0 else [])
-        if part.area < _SMALLEST_ROOM or (zones and not any(zone.visited for zone in zones)):
+        if part.area < _SMALLEST_ROOM * radius**2 or (zones and not any(zone.visited for zone in zones)):
             continue
         what = ", ".join(f'"{zone.name}"' for zone in inside[:3]) or f"The area at {_where(core)}"
         yield Problem(f"{what} cannot be reached from the rest of the floor. Add a door.", part, "warning")
@@ -92,7 +93,8 @@ def _symmetry(plan: Plan) -> Iterator[Problem]:
 def _walls_match(plan: Plan, symmetry: Symmetry) -> bool:
     edge = plan.floor.boundary
     samples = shapely.get_coordinates(shapely.line_interpolate_point(edge, np.linspace(0, edge.length, 200)))
-    return bool(shapely.dwithin(edge, shapely.points(symmetry.apply(samples)), _SAME_WALL).mean() > 0.9)
+    matched = shapely.dwithin(edge, shapely.points(symmetry.apply(samples)), _SAME_WALL * extent(edge))
+    return bool(matched.mean() > 0.9)
 
 
 def _fixed_points(plan: Plan, symmetry: Symmetry) -> BaseGeometry:

@@ -1,5 +1,6 @@
 """What a plan file yields before it is validated, and the options that steer its reading."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -39,6 +40,14 @@ class PlanOptions:
         if self.units and self.length:
             raise MatalError("Both the units and the length set the scale. Give only one of them.")
 
+    def allow_only(self, *names: str) -> None:
+        """Refuse an option that the file's format would ignore."""
+        for name, value in vars(self).items():
+            if value and name not in names:
+                raise MatalError(
+                    f"--{name.replace('layers', 'layer')} does not apply to this kind of plan. Leave it out."
+                )
+
 
 @dataclass(frozen=True)
 class Background:
@@ -69,3 +78,31 @@ class Draft:
     layers: tuple[str, ...] = ()
     scalable: bool = False
     used: PlanOptions = field(default_factory=PlanOptions)
+
+
+def choose_level(
+    levels: Sequence[str], wanted: str | None, guess: str | None, noun: str = "levels"
+) -> tuple[str | None, str | None]:
+    """The level to read, and a question if that is only a guess."""
+    if wanted is not None and wanted not in levels:
+        raise MatalError(f'"{wanted}" is not among its {noun}: {_listed(levels)}.')
+    if wanted is not None or len(levels) < 2:
+        return wanted or next(iter(levels), None), None
+    return guess, f"It has several {noun}: {_listed(levels)}. Choose one with --level."
+
+
+def choose_layers(layers: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
+    """The layers that were asked for. Case does not count, nor the prefix that binding a drawing adds."""
+    chosen = []
+    for name in wanted:
+        found = [
+            layer for layer in layers if name.lower() in (layer.lower(), layer.lower().rpartition("$")[2])
+        ]
+        if not found:
+            raise MatalError(f'"{name}" is not among its layers: {_listed(layers)}.')
+        chosen += found
+    return tuple(dict.fromkeys(chosen))
+
+
+def _listed(names: Sequence[str], most: int = 40) -> str:
+    return ", ".join(names[:most]) + (", …" if len(names) > most else "") or "it has none"

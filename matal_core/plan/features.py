@@ -122,15 +122,24 @@ def _geometries(geojson: Any) -> Iterator[tuple[int, Json, BaseGeometry | _Featu
             continue
         vertices += shapely.get_num_coordinates(geometry)
         check_vertices(vertices)
-        # Points of no known kind are markers, such as beacons, and no part of the plan.
-        if properties["kind"] in KINDS or shapely.get_dimensions(geometry) > 0:
+        yield number, properties, geometry
+
+
+def _plan_parts(geojson: Any) -> Iterator[tuple[int, Json, BaseGeometry | _FeatureError]]:
+    """The features without points of no known kind, which are markers such as beacons."""
+    for number, properties, geometry in _geometries(geojson):
+        if (
+            properties["kind"] in KINDS
+            or isinstance(geometry, _FeatureError)
+            or shapely.get_dimensions(geometry) > 0
+        ):
             yield number, properties, geometry
 
 
 def parse_features(geojson: Any) -> tuple[list[Feature], list[Problem]]:
     """The sound features of a plan, and a problem for each place where one is not."""
     features, problems = [], {}
-    for number, properties, geometry in _geometries(geojson):
+    for number, properties, geometry in _plan_parts(geojson):
         try:
             sound = _of_its_kind(properties["kind"], geometry)
             _check_shape(sound)
@@ -142,10 +151,20 @@ def parse_features(geojson: Any) -> tuple[list[Feature], list[Problem]]:
     return features, list(problems.values())
 
 
+def readable_shapes(geojson: Any) -> list[tuple[Json, BaseGeometry]]:
+    """Each feature's properties and geometry, whatever its kind."""
+    shapes = []
+    for number, properties, geometry in _geometries(geojson):
+        if isinstance(geometry, _FeatureError):
+            raise MatalError(_describe(number, properties, geometry))
+        shapes.append((properties, geometry))
+    return shapes
+
+
 def drawable_features(geojson: Any) -> list[Json]:
     """The features in a uniform shape, with outlines that may still cross themselves."""
     features = []
-    for number, properties, geometry in _geometries(geojson):
+    for number, properties, geometry in _plan_parts(geojson):
         try:
             sound = _of_its_kind(properties["kind"], geometry)
         except _FeatureError as fault:

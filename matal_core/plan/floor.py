@@ -15,6 +15,7 @@ TOUCHING = 0.002  # half the widest gap that still counts as touching: files rou
 WALL_HALF_WIDTH = 0.005
 DOOR_REACH = 0.35  # a door passes through a wall this thick
 SMALLEST_AREA = 1e-4
+_SLIVER = 0.1
 
 _MAX_DOOR_SKEW = np.cos(np.radians(30))
 
@@ -27,6 +28,11 @@ def polygons_of(geometry: BaseGeometry | Sequence[BaseGeometry] | np.ndarray) ->
     """The polygons in any geometry, without the lines and points that overlays leave behind."""
     parts = shapely.get_parts(shapely.get_parts(geometry))
     return [part for part in parts if isinstance(part, shapely.Polygon) and not part.is_empty]
+
+
+def extent(geometry: BaseGeometry) -> float:
+    west, south, east, north = geometry.bounds
+    return max(east - west, north - south)
 
 
 def merge(polygons: Sequence[BaseGeometry]) -> BaseGeometry:
@@ -47,32 +53,41 @@ def segments_of(lines: Sequence[BaseGeometry]) -> np.ndarray:
 
 
 def doorways(doors: np.ndarray) -> np.ndarray:
-    """The strip of ground that each door segment opens."""
-    return shapely.buffer(shapely.linestrings(doors), DOOR_REACH, cap_style="flat")
+    """The strip of ground that each door segment opens. A small door, as in an animal's maze, reaches less far."""
+    lines = shapely.linestrings(doors)
+    return shapely.buffer(lines, np.minimum(DOOR_REACH, shapely.length(lines) / 2), cap_style="flat")
 
 
 def build_floor(features: Sequence[Feature]) -> BaseGeometry:
     """The walkable area, less obstacles, with each wall cut out as a thin slit except at its doors."""
-    _check_crossings(features)
+    check_crossings([each.geometry for each in features])
     ground = merge(of_kind(features, "walkable") or of_kind(features, "zone"))
     doors = segments_of(of_kind(features, "door"))
     thresholds = _thresholds(ground, doors)
     if thresholds:
         ground = merge([ground, *thresholds])
+    if obstacles := of_kind(features, "obstacle"):
+        ground = _without_slivers(ground.difference(merge(obstacles)))
     walls = _solid_walls(segments_of(of_kind(features, "wall")), doors)
     # A wall along the outline blocks nothing more, and cutting it out would shave the floor.
     inside = ground.buffer(-TOUCHING, join_style="mitre") if len(walls) else ground
     shapely.prepare(inside)
     slits = shapely.buffer(walls[shapely.intersects(inside, walls)], WALL_HALF_WIDTH, cap_style="square")
-    blocked = [*slits, *polygons_of([merge(of_kind(features, "obstacle"))])]
-    floor = ground.difference(shapely.union_all(blocked)) if blocked else ground
+    floor = ground.difference(shapely.union_all(slits)) if len(slits) else ground
     parts = [part for part in polygons_of(floor) if part.area >= SMALLEST_AREA]
     return parts[0] if len(parts) == 1 else shapely.MultiPolygon(parts)
 
 
-def _check_crossings(features: Sequence[Feature]) -> None:
+def main_direction(lines: Sequence[BaseGeometry]) -> float:
+    """The angle that most of the lines run along or across, from -45° to 45°, in radians."""
+    edges = segments_of(lines)
+    step = (edges[:, 1] - edges[:, 0]) @ np.array([1, 1j])
+    return float(np.angle((np.abs(step) * np.exp(4j * np.angle(step))).sum()) / 4)
+
+
+def check_crossings(shapes: Sequence[BaseGeometry]) -> None:
     """Refuse a tangle: an overlay's work grows with the crossings, up to the square of the vertices."""
-    outlines = [f.geometry.boundary if f.geometry.area else f.geometry for f in features]
+    outlines = [shape.boundary if shape.geom_type.endswith("Polygon") else shape for shape in shapes]
     edges = shapely.linestrings(segments_of(outlines))
     if len(edges) ** 2 <= 2 * MAX_CROSSINGS:
         return
@@ -83,6 +98,15 @@ def _check_crossings(features: Sequence[Feature]) -> None:
             raise MatalError(
                 f"The plan's lines cross more than {MAX_CROSSINGS:,} times. Remove hatching and grids."
             )
+
+
+def _without_slivers(ground: BaseGeometry) -> BaseGeometry:
+    """Without the hairlines of floor between obstacles that were meant to touch."""
+    if ground.is_empty:
+        return ground
+    radius = min(_SLIVER, extent(ground) / 2000)
+    opened = ground.buffer(-radius, join_style="mitre").buffer(radius + TOUCHING, join_style="mitre")
+    return ground if opened.covers(ground) else shapely.MultiPolygon(polygons_of(ground.intersection(opened)))
 
 
 def _thresholds(ground: BaseGeometry, doors: np.ndarray) -> list[BaseGeometry]:

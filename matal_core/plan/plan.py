@@ -21,6 +21,7 @@ from matal_core.plan.features import (
     properties_of,
 )
 from matal_core.plan.floor import build_floor, merge
+from matal_core.plan.geography import metres_per_degree
 from matal_core.plan.limits import MAX_SIDE_METRES
 
 _SHARE_ROUNDING = 0.02
@@ -74,6 +75,13 @@ class Plan:
     def save(self, path: str | Path) -> None:
         with writing(path) as scratch:
             scratch.write_text(json.dumps(self.to_geojson()), encoding="utf-8")
+
+    def to_lonlat(self, xy: np.ndarray) -> np.ndarray | None:
+        """Longitude and latitude for (n, 2) points, or None if the plan did not come in degrees."""
+        match self.properties.get("origin_lonlat"):
+            case [float() | int() as longitude, float() | int() as latitude] if abs(latitude) < 90:
+                return xy / metres_per_degree(latitude) + [longitude, latitude]
+        return None
 
     def zone_at(self, xy: np.ndarray) -> np.ndarray:
         """For (n, 2) points, the index into `zones`, or -1. Where zones overlap, the smallest wins."""

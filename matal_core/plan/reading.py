@@ -4,6 +4,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from shapely.errors import GEOSException
+
 from matal_core.errors import MatalError
 from matal_core.plan.checks import check_plan
 from matal_core.plan.draft import Draft, PlanOptions
@@ -12,10 +14,18 @@ from matal_core.plan.floor import polygons_of
 from matal_core.plan.limits import check_file_size
 from matal_core.plan.plan import Plan
 
-# Each module under formats/ has `read(path, options) -> Draft`.
+# For each suffix: its module under formats/, which has `read(path, options) -> Draft`, and its options.
 _FORMATS = {
-    ".geojson": "geojson",
-    ".json": "geojson",
+    ".geojson": ("geojson", "level", "units"),
+    ".yaml": ("yaml_plans", "level"),
+    ".yml": ("yaml_plans", "level"),
+    ".dxf": ("dxf", "layers", "units", "length"),
+    ".svg": ("svg", "layers", "units", "length"),
+    ".json": ("geojson", "level", "units"),
+    ".pdf": ("picture", "level", "length"),
+    ".png": ("picture", "length"),
+    ".jpg": ("picture", "length"),
+    ".jpeg": ("picture", "length"),
 }
 PLAN_SUFFIXES = tuple(_FORMATS)
 
@@ -23,6 +33,8 @@ PLAN_SUFFIXES = tuple(_FORMATS)
 def read_draft(path: str | Path, **options: Any) -> Draft:
     """Read a plan file for the editor: shapes may be broken, and the scale or level only a guess."""
     path = Path(path)
+    if path.suffix.lower() == ".pgm":
+        raise MatalError(f"{path.name} is the image of a ROS map. Give its YAML file, which holds the scale.")
     if path.suffix.lower() not in _FORMATS:
         raise MatalError(f"{path.name} is not a kind of plan that matal reads: {', '.join(PLAN_SUFFIXES)}.")
     try:
@@ -30,8 +42,14 @@ def read_draft(path: str | Path, **options: Any) -> Draft:
         if size == 0:
             raise MatalError("The file is empty. Save or export it again.")
         check_file_size(size)
-        reader = import_module(f"matal_core.plan.formats.{_FORMATS[path.suffix.lower()]}")
-        return reader.read(path, PlanOptions(**options))
+        module, *allowed = _FORMATS[path.suffix.lower()]
+        chosen = PlanOptions(**options)
+        chosen.allow_only(*allowed)
+        return import_module(f"matal_core.plan.formats.{module}").read(path, chosen)
+    except GEOSException as tangle:
+        raise MatalError(
+            f"{path.name}: Its shapes cannot be combined ({tangle}). Redraw the shapes there."
+        ) from None
     except OSError as problem:
         raise MatalError(f"Could not read the plan {path}: {problem.strerror or problem}.") from None
     except MatalError as problem:

@@ -8,7 +8,7 @@ import shapely
 import shapely.affinity
 from shapely.geometry.base import BaseGeometry
 
-from matal_core.plan.floor import segments_of
+from matal_core.plan.floor import main_direction
 from matal_core.plan.plan import Plan
 
 _ANGLES = np.radians(np.arange(0, 360, 3))
@@ -37,7 +37,7 @@ def plan_symmetries(plan: Plan, min_overlap: float = 0.85) -> list[Symmetry]:
     """
     centre = np.array(plan.floor.centroid.coords[0])
     floor = shapely.transform(plan.floor, lambda xy: xy - centre)
-    raster, wall_angle = _Raster(floor), _main_direction(floor)
+    raster, wall_angle = _Raster(floor), main_direction([floor.boundary])
     found = []
     for mirrored in (True, False):
         for rough in raster.peaks(mirrored):
@@ -106,13 +106,6 @@ class _Raster:
             overlaps = self._overlaps(mirrored, poses)
             pose = poses[overlaps.argmax()]
         return pose, float(overlaps.max())
-
-
-def _main_direction(floor: BaseGeometry) -> float:
-    """The direction of most walls, up to a quarter turn."""
-    edges = segments_of([floor.boundary])
-    step = (edges[:, 1] - edges[:, 0]) @ np.array([1, 1j])
-    return float(np.angle((np.abs(step) * np.exp(4j * np.angle(step))).sum()) / 4)
 
 
 def _tidy(

@@ -38,7 +38,9 @@ def review_import(project_id: int, upload: Upload) -> None:
             draft = _read(path, _ask(path, upload))
             for note in draft.notes:
                 st.caption(ui.plain(note))
-            if draft.geojson["properties"].get("scale_unknown"):
+            if draft.question and draft.used.units:
+                st.warning("The drawing's units are missing or not believable. Check the size beside this.")
+            elif draft.geojson["properties"].get("scale_unknown"):
                 st.info(
                     "The size is only a guess. Give the long side here, or measure a length in the editor."
                 )
@@ -72,7 +74,7 @@ def _read(path: Path, options: PlanOptions) -> Draft:
 
 def _ask(path: Path, upload: Upload) -> PlanOptions:
     """Widgets for the options that this file leaves open, set to the reader's own guesses."""
-    guess, key = _read(path, PlanOptions()), f"{upload.folder.name}-{path.name}"
+    guess, key = _read(path, PlanOptions()), f"{upload.batch}-{path.name}"
     level, layers, units, length = None, [], None, None
     if len(guess.levels) > 1:
         label = "Page" if path.suffix.lower() == ".pdf" else "Level"

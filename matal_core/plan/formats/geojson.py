@@ -1,14 +1,122 @@
-"""GeoJSON."""
+"""GeoJSON: matal's own kinds, OpenStreetMap's indoor tags or plain polygons, in metres or in degrees."""
 
-import json
+import re
+from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+import shapely
+
 from matal_core.errors import MatalError
-from matal_core.plan.draft import Draft, PlanOptions
+from matal_core.plan.draft import METRES_PER_UNIT, Draft, PlanOptions, choose_level
+from matal_core.plan.features import Json, collection, feature, parse_json, properties_of, readable_shapes
+from matal_core.plan.formats.areas import Area, area_features
+from matal_core.plan.formats.osm import indoor_features
+from matal_core.plan.geography import from_web_mercator, metres_per_degree
+
+_WIDEST_IN_DEGREES = 0.5  # no building is half a metre across, or half a degree
+_MOST_LEVELS = 300
+
+Shapes = list[tuple[Json, shapely.Geometry]]
 
 
 def read(path: Path, options: PlanOptions) -> Draft:
-    try:
-        return Draft(json.loads(path.read_bytes()))
-    except ValueError as problem:
-        raise MatalError(f"This is not valid JSON ({problem}). Export it again.") from None
+    geojson = parse_json(path.read_bytes())
+    shapes = readable_shapes(geojson)
+    own_kinds = any(tags["kind"] and shapely.get_dimensions(shape) > 0 for tags, shape in shapes)
+    indoor = not own_kinds and any("indoor" in tags for tags, _ in shapes)
+    to_metres, properties, notes = _frame(geojson, shapes, options, indoor)
+    if indoor:
+        shapes = [(tags, shape) for tags, shape in shapes if {"indoor", "door", "entrance"} & tags.keys()]
+
+    on_levels = [_levels(tags) for tags, _ in shapes]
+    areas = {level: 0.0 for levels in on_levels for level in levels}
+    for levels, (_, shape) in zip(on_levels, shapes, strict=True):
+        areas.update({level: areas[level] + shape.area for level in levels})
+    levels = tuple(sorted((level for level in areas if areas[level]), key=_by_height))
+    level, question = choose_level(levels, options.level, max(areas, key=areas.__getitem__, default=None))
+    kept = [
+        (tags, shapely.transform(shape, to_metres))
+        for (tags, shape), on in zip(shapes, on_levels, strict=True)
+        if level is None or level in on or not (on or indoor)
+    ]
+
+    if own_kinds:
+        features = [feature(shape, tags["kind"]) | {"properties": tags} for tags, shape in kept]
+    else:
+        features, more = indoor_features(kept) if indoor else _plain_features(kept)
+        notes += more
+    geojson = collection(features) | {"properties": properties | {"units": "m"}}
+    return Draft(geojson, tuple(notes), question, levels=levels, used=PlanOptions(level))
+
+
+def _frame(
+    geojson: Json, shapes: Shapes, options: PlanOptions, indoor: bool
+) -> tuple[Callable[[np.ndarray], np.ndarray], Json, list[str]]:
+    """The map from the file's coordinates to metres, the plan's properties, and notes."""
+    properties = properties_of(geojson) if "features" in geojson else {}
+    units = options.units or _declared_units(properties)
+    xy = shapely.get_coordinates([shape for _, shape in shapes])
+    mercator = re.search(r"EPSG\D*(3857|900913)", str(geojson.get("crs"))) is not None
+    degrees = from_web_mercator(xy) if mercator else xy
+    on_earth = len(xy) > 0 and (np.abs(degrees) <= (180, 85)).all()
+    if units or not on_earth or not (indoor or mercator or np.ptp(xy, axis=0).max() < _WIDEST_IN_DEGREES):
+        return lambda xy: xy * METRES_PER_UNIT[units or "m"], properties, []
+
+    # Over all levels, so that they share their coordinates.
+    origin = degrees.min(axis=0)
+    scale = metres_per_degree(origin[1])
+    note = f"Positions are metres east and north of longitude {origin[0]:.7f}, latitude {origin[1]:.7f}."
+    return (
+        lambda xy: (((from_web_mercator(xy) if mercator else xy) - origin) * scale).round(4),
+        properties | {"origin_lonlat": origin.tolist()},
+        [note],
+    )
+
+
+def _declared_units(properties: Json) -> str | None:
+    declared = str(properties.get("units") or "").lower().replace("meter", "metre").removesuffix("s")
+    spelled = {
+        "metre": "m",
+        "centimetre": "cm",
+        "millimetre": "mm",
+        "inche": "in",
+        "feet": "ft",
+        "degree": "",
+    }
+    units = spelled.get(declared, declared)
+    if units and units not in METRES_PER_UNIT:
+        raise MatalError(f'It declares the units "{declared[:40]}". Name its units with --units.')
+    return units or None
+
+
+def _levels(tags: Json) -> list[str]:
+    """The levels that a feature is on. OpenStreetMap writes several as "-1;0" or "0-3"."""
+    levels = []
+    for key in ("level", "repeat_on", "floor"):
+        value = tags.get(key)
+        text = (
+            f"{value:g}" if isinstance(value, float) else str(value) if isinstance(value, str | int) else ""
+        )
+        for part in filter(None, map(str.strip, text.split(";")[:_MOST_LEVELS])):
+            span = re.fullmatch(r"(-?\d{1,2})-(-?\d{1,2})", part)
+            levels += map(str, range(int(span[1]), int(span[2]) + 1)) if span else [part]
+    return list(dict.fromkeys(levels))
+
+
+def _by_height(level: str) -> tuple[float, str]:
+    return float(level) if re.fullmatch(r"-?\d+(\.\d+)?", level) else np.inf, level
+
+
+def _plain_features(shapes: Shapes) -> tuple[list[Json], list[str]]:
+    polygons = [
+        (tags, shape) for tags, shape in shapes if shape.geom_type.endswith("Polygon") and not shape.is_empty
+    ]
+    if not polygons:
+        raise MatalError("It holds no polygon. A plan needs at least one, for the floor.")
+    outline = max(polygons, key=lambda each: each[1].area)[0]
+    areas = [Area(shape, None if tags.get("name") is None else str(tags["name"])) for tags, shape in polygons]
+    features, notes = area_features(areas, "floor" in (outline.get("type"), outline.get("category")))
+    if lines := sum(shapely.get_dimensions(shape) == 1 for _, shape in shapes):
+        notes.append(f'{lines} lines were left out. To keep them, set properties.kind to "wall" or "door".')
+    return features, notes

@@ -13,7 +13,7 @@ from starlette.routing import Route
 from matal_app.components.plan_editor.content import add_picture, editable, parse_content, picture_of
 from matal_app.server.site import workspace
 from matal_core.errors import MatalError
-from matal_core.plan import PlanOptions, collection
+from matal_core.plan import collection
 from matal_core.plan.checks import review
 from matal_core.plan.features import Json, parse_json
 from matal_core.plan.limits import check_file_size
@@ -83,7 +83,7 @@ def _picture(plan_id: int, request: Request, body: bytes) -> Json:
         raise MatalError("Choose a PNG, JPEG or PDF file. For other formats, use Import.")
     with workspace().scratch() as folder:
         (folder / f"picture{suffix}").write_bytes(body)
-        image = open_picture(folder / f"picture{suffix}", PlanOptions())
+        image, _ = open_picture(folder / f"picture{suffix}")
     return {"file": add_picture(plan_id, image), "width": image.width, "height": image.height}
 
 
