@@ -32,6 +32,12 @@ def settle(page):
     page.wait_for_function(IDLE)
 
 
+def drop(page, paths):
+    """Give the drop zone a file, a list of files, or a folder."""
+    is_folder = isinstance(paths, Path) and paths.is_dir()
+    page.locator("input.folder" if is_folder else "input.files").set_input_files(paths)
+
+
 class Server:
     """The app in a process of its own, on a free port of loopback.
 
@@ -55,6 +61,9 @@ class Server:
         self._process.terminate()
         self._process.communicate()
         assert {event for event, *_ in self.network_use()} == {"bind"}, self.network_use()
+
+    def kill(self):
+        self._process.kill()
 
     def network_use(self):
         return [json.loads(line) for line in self._log.read_text().splitlines()]

@@ -1,13 +1,12 @@
 """One server and one Chromium serve all browser tests. Each test makes its own project."""
 
-import shutil
 from contextlib import ExitStack
 from urllib.parse import urlencode
 
 import pytest
 from app.browsing import PATIENCE_MS, Server, settle, watched_page
 from matal_storage import Workspace
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -26,14 +25,6 @@ def workspace(app):
     workspace = Workspace(app.path)
     yield workspace
     workspace.close()
-
-
-@pytest.fixture(scope="package")
-def browser():
-    """The system's Chromium, or else the one from `playwright install chromium`."""
-    found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=found) as browser:
-        yield browser
 
 
 @pytest.fixture

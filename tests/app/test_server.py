@@ -37,7 +37,7 @@ def test_health_check_fails_when_nothing_listens():
 
 def test_upload_keeps_its_name_and_folders(app, batch):
     assert app.request("PUT", f"/api/uploads/{batch.name}/walk%201/K%C3%BCche.csv", b"a,b\n").status == 204
-    assert (batch / "walk 1/Küche.csv").read_bytes() == b"a,b\n"
+    assert (batch / "upload/walk 1/Küche.csv").read_bytes() == b"a,b\n"
     app.request("DELETE", f"/api/uploads/{batch.name}")
     assert not batch.exists()
 
@@ -47,8 +47,8 @@ def test_upload_reaches_the_disk_as_it_arrives_and_half_of_one_is_not_kept(app, 
         connection.request(
             "PUT", f"/api/uploads/{batch.name}/big.npy", bytes(2**22), {"Content-Length": 2**23}
         )
-        wait_for(lambda: sum(path.stat().st_size for path in batch.glob(".*")) > 2**21)
-    wait_for(lambda: not any(batch.iterdir()))
+        wait_for(lambda: sum(path.stat().st_size for path in batch.glob("upload/.*")) > 2**21)
+    wait_for(lambda: not any(batch.glob("upload/*")))
 
 
 def test_upload_past_the_limit_is_refused_before_its_body_is_sent(app, batch):
@@ -62,7 +62,7 @@ def test_upload_past_the_limit_is_refused_before_its_body_is_sent(app, batch):
 
 
 @pytest.mark.parametrize(
-    "name", ["../out.csv", "%2e%2e/out.csv", "a/../../out.csv", "/out.csv", "a%5Cb", "a%00", ".choices.json"]
+    "name", ["%2e%2e/out.csv", "a/../../out.csv", "/out.csv", "a%5Cb", "a%00", "../choices.json"]
 )
 def test_upload_cannot_leave_its_folder(app, batch, name):
     assert app.request("PUT", f"/api/uploads/{batch.name}/{name}", b"x").status == 400

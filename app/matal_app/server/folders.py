@@ -4,6 +4,7 @@ from pathlib import Path
 
 from matal_app.server.site import site
 from matal_core.errors import MatalError
+from matal_core.recording.truth import truth_beside
 
 
 def is_offered(path: Path) -> bool:
@@ -22,8 +23,11 @@ def offered_in(folder: Path) -> list[Path]:
 
 def check_offered(path: Path) -> Path:
     """Refuse a path outside the named folders, and a folder that holds a link to the outside."""
-    if not is_offered(path):
-        raise MatalError("That path is outside the folders that matal was started with (--folder).")
+    # Reading a recording also reads the true positions that lie beside it.
+    if not is_offered(path) or not is_offered(truth_beside(path) or path):
+        raise MatalError(
+            "That path, or its file of true positions, is outside the folders given to --folder."
+        )
     for link in filter(Path.is_symlink, path.rglob("*") if path.is_dir() else []):
         # Links to folders are refused outright, as the search above does not enter them.
         if link.is_dir() or not is_offered(link):

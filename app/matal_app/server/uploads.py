@@ -14,6 +14,7 @@ from starlette.responses import PlainTextResponse, Response
 from matal_app.server.site import workspace
 from matal_core.errors import MatalError
 from matal_core.files import writing
+from matal_core.recording.folders import natural_key
 
 MAX_UPLOAD_BYTES = 64 * 2**30
 SPARE_DISK_BYTES = 256 * 2**20  # so that an upload never leaves the database without room
@@ -22,16 +23,26 @@ MAX_FOLDER_DEPTH = 16
 
 @dataclass(frozen=True)
 class Upload:
-    """The files and folders of one drop."""
+    """The files and folders of one drop, which the browser names by a random `batch`."""
 
-    folder: Path
+    batch: str
+
+    @property
+    def home(self) -> Path:
+        """Holds `folder`, and any notes of ours about it."""
+        return workspace().uploads / self.batch
+
+    @property
+    def folder(self) -> Path:
+        # Loose images become a walk that is named after their folder.
+        return self.home / "upload"
 
     @property
     def paths(self) -> list[Path]:
-        return sorted(path for path in self.folder.iterdir() if not path.name.startswith("."))
+        return sorted(self.folder.glob("[!.]*"), key=lambda path: (natural_key(path), path))
 
     def discard(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+        shutil.rmtree(self.home, ignore_errors=True)
 
 
 def _is_batch(batch: str) -> bool:
@@ -39,14 +50,13 @@ def _is_batch(batch: str) -> bool:
 
 
 def new_upload() -> Upload:
-    folder = workspace().uploads / uuid.uuid4().hex
-    folder.mkdir()
-    return Upload(folder)
+    upload = Upload(uuid.uuid4().hex)
+    upload.folder.mkdir(parents=True)
+    return upload
 
 
 def find_upload(batch: str) -> Upload | None:
-    folder = workspace().uploads / batch
-    return Upload(folder) if _is_batch(batch) and folder.is_dir() else None
+    return Upload(batch) if _is_batch(batch) and Upload(batch).folder.is_dir() else None
 
 
 async def receive_upload(request: Request) -> Response:
@@ -77,11 +87,11 @@ def abandon_upload(request: Request) -> Response:
 
 def _target(batch: str, name: str) -> Path:
     parts = name.split("/")
-    folder = workspace().uploads / batch
+    folder = Upload(batch).folder
     if (
         not _is_batch(batch)
         or len(parts) > MAX_FOLDER_DEPTH
-        # Names that start with a dot are ours, or lead upwards.
+        # Names that start with a dot are files still arriving, or lead upwards.
         or not all(re.fullmatch(r"(?!\.)[^\\\x00-\x1f]+", part) for part in parts)
         or not folder.joinpath(*parts).is_relative_to(folder)  # a Windows drive letter
     ):
