@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from matal_app.cli.destinations import check_outputs
+from matal_app.cli.loading import recording_inputs
 from matal_app.cli.options import Json, Options, PlanFlags, ReadingFlags, with_flags
 from matal_app.cli.output import say, say_json, say_table
 from matal_core.errors import MatalError
@@ -40,7 +41,7 @@ def evaluate(
     from matal_core.plan import read_plan
     from matal_core.recording import read_truth
 
-    check_outputs([figure], [labels, truth_file, plan, reading.get("truth")])
+    check_outputs([figure], [labels, *recording_inputs([truth_file], reading), plan])
     if figure and not plan:
         raise MatalError("--figure draws on the floor plan, so it needs --plan.")
     table = read_labels(labels)

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from matal_app.cli import options
 from matal_app.cli.destinations import check_outputs
-from matal_app.cli.loading import load_model, load_recording, quick_imports, reading_notes
+from matal_app.cli.loading import load_model, load_recording, quick_imports, reading_notes, recording_inputs
 from matal_app.cli.options import Options, ReadingFlags, with_flags
 from matal_app.cli.output import say, say_json, say_notes
 from matal_app.cli.progress import showing_progress
@@ -29,7 +29,7 @@ def label(
 ) -> None:
     """Give every frame of a recording a position, a radius and a zone."""
     check_choice("mode", mode, MODES)
-    check_outputs([out], [model, *recordings, pins, reading.get("truth")])
+    check_outputs([out], [model, *recording_inputs(recordings, reading), pins])
     with quick_imports():
         from matal_core import read_pins
         from matal_core.export import format_of, write_labels

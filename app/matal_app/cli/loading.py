@@ -26,9 +26,16 @@ def quick_imports() -> Iterator[None]:
         gc.enable()
 
 
-def load_recording(paths: list[Path], sensor: str | None, options: Options) -> Recording:
+def recording_inputs(paths: list[Path], options: Options) -> list[str | Path | None]:
+    """The files and folders that reading a recording opens."""
     with quick_imports():
-        from matal_core import read_recording
+        from matal_core.recording.truth import truth_beside
+
+    return [*paths, options.get("truth"), *map(truth_beside, paths)]
+
+
+def load_recording(paths: list[Path], sensor: str | None, options: Options) -> Recording:
+    from matal_core import read_recording
 
     with showing_progress("Reading", quiet_seconds=3) as progress:
         return read_recording(paths, sensor=sensor, progress=progress, **options)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from matal_app.cli.destinations import check_outputs
-from matal_app.cli.loading import load_recording
+from matal_app.cli.loading import load_recording, recording_inputs
 from matal_app.cli.options import Json, Options, PlanFlags, ReadingFlags, Recordings, Sensor, with_flags
 from matal_app.cli.output import listed, say, say_json, say_notes, say_table
 from matal_core.errors import MatalError
@@ -26,7 +26,7 @@ def read(
     """Show a recording's frames, clock, channels and column roles, and every row that was dropped."""
     from matal_core.recording import summarize
 
-    check_outputs([out], [*recordings, reading.get("truth")])
+    check_outputs([out], recording_inputs(recordings, reading))
     _check_ending(out, ".npz")
     recording = load_recording(recordings, sensor, reading)
     if out:
