@@ -61,7 +61,7 @@ def test_the_chosen_rival_and_the_edits_reach_every_download(workspace, visit):
 def test_a_download_that_cannot_be_made_says_why(workspace, visit):
     two_clocks = replace(walk(truth=None), t=np.arange(FRAMES) % 100 / 2, seq=np.arange(FRAMES) // 100)
     (run,) = project_with_runs(workspace, recording=two_clocks)
-    page = visit("inspect", project=run.project_id, tab="Accuracy")
+    page = visit("inspect", project=run.project_id, tab="Errors")
     expect(page.get_by_text("no true positions")).to_be_visible()
     page.get_by_role("button", name="Download", exact=True).click()
     page.get_by_role("button", name="Trajectory as TUM").click()
@@ -85,11 +85,13 @@ def test_pictures_show_the_labels_in_true_proportions(workspace, new_page):
     open_tab(page, "Embedding")
     assert [len(traces(page, key)[-1]["x"]) for key in ("embedding", "graph")] == [FRAMES, 20]
 
-    open_tab(page, "Accuracy")
-    expect(page.get_by_test_id("stMetricValue")).to_have_text(["0.40 m"] * 3 + ["100%"] * 2)
+    open_tab(page, "Truth")
     truth, prediction = (trace for trace in traces(page, "truth") if trace["mode"] == "markers")
     assert truth["colours"] == prediction["colours"]
     np.testing.assert_allclose(np.subtract(prediction["y"], truth["y"]), 0.4)
+
+    open_tab(page, "Errors")
+    expect(page.get_by_test_id("stMetricValue")).to_have_text(["0.40 m"] * 3 + ["100%"] * 2)
     np.testing.assert_allclose(traces(page, "cdf")[0]["x"], 0.4)
 
     open_tab(page, "Timeline")

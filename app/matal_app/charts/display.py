@@ -8,16 +8,16 @@ import streamlit as st
 from matal_core.export.figures import PLOTLY_CONFIG
 
 
-def chart(figure: go.Figure, key: str, height: int = 400) -> None:
+def chart(figure: go.Figure, key: str, height: int = 400, **options: Any) -> Any:
     """Draw a figure, without the button by which Plotly offers to upload its data."""
-    st.plotly_chart(figure, key=key, height=height, config=PLOTLY_CONFIG)
+    # A figure with no height of its own is drawn at a default one first, and then again.
+    figure.layout.height = height
+    return st.plotly_chart(figure, key=key, height=height, config=PLOTLY_CONFIG, **options)
 
 
-def clickable_chart(figure: go.Figure, key: str, height: int = 400) -> dict[str, Any] | None:
+def clickable_chart(figure: go.Figure, key: str) -> dict[str, Any] | None:
     """Draw a figure, and return the point that was clicked, if any."""
-    state = st.plotly_chart(
-        figure, key=key, height=height, config=PLOTLY_CONFIG, on_select="rerun", selection_mode="points"
-    )
+    state = chart(figure, key, on_select="rerun", selection_mode="points")
     return next(iter(state["selection"]["points"]), None)
 
 

@@ -7,7 +7,7 @@ from matal_core.export.figures import PALETTE, plain, plan_figure, position_colo
 from matal_core.plan import Plan
 
 # A browser draws about this many points, over all the figures of a page, well within a second.
-MOST_POINTS = 3000
+MOST_POINTS = 2000
 CELLS_ALONG = 40
 SYMBOLS = ("circle", "x-thin-open", "square-open", "triangle-up-open")
 

@@ -14,7 +14,7 @@ from matal_storage import Mark, Run, Workspace
 
 from matal_app.charts.clock import elapsed
 from matal_app.components.timeline.preview import preview_of
-from matal_core.export.figures import zone_colours
+from matal_core.export.figures import GREY, PALETTE, zone_colours
 from matal_core.plan import Plan
 
 SOURCES = ("model", "pin", "correction", "excluded")
@@ -112,7 +112,12 @@ def _shapes(plan: Plan) -> dict[str, Any]:
         }
         for zone in plan.zones
     ]
-    return {"bounds": plan.floor.bounds, "floor": _rings(plan.floor), "zones": zones}
+    return {
+        "bounds": plan.floor.bounds,
+        "floor": _rings(plan.floor),
+        "zones": zones,
+        "plainColour": GREY if zones else PALETTE[0],
+    }
 
 
 def _rings(area: shapely.Geometry) -> list[list[list[float]]]:

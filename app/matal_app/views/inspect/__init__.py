@@ -13,7 +13,8 @@ from matal_app.views.train_progress import watch_run
 PICTURES = {
     "Coverage and zones": pictures.show_coverage,
     "Embedding": pictures.show_embedding,
-    "Accuracy": pictures.show_accuracy,
+    "Truth": pictures.show_truth,
+    "Errors": pictures.show_errors,
 }
 
 
@@ -46,6 +47,11 @@ def show() -> None:
         return
 
     show_verdict(run)
+    _show_tabs(run)
+
+
+@st.fragment
+def _show_tabs(run: Run) -> None:
     first, *others = st.tabs(["Timeline", *PICTURES], key="tab", bind="query-params")
     # Drawn even while hidden, so that it keeps its selection and zoom.
     with first, ui.boundary():

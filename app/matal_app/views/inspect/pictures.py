@@ -13,7 +13,8 @@ from matal_app.charts.zones import confusion_figure, zone_time_figure
 from matal_app.views.inspect.scores import evaluation_of, predicted_positions
 from matal_core.export.figures import cdf_figure, plan_figure, position_colours, thinned, truth_figure
 
-HEIGHT = 460
+HEIGHT = 480
+NO_TRUTH = "This recording has no true positions, so the verdict above is the guide to its accuracy."
 
 
 def show_coverage(run: Run) -> None:
@@ -55,11 +56,24 @@ def show_embedding(run: Run) -> None:
         chart(plan_figure(plan, zones=False).add_trace(dots(placed, colours)), "placed", HEIGHT)
 
 
-def show_accuracy(run: Run) -> None:
+def show_truth(run: Run) -> None:
     truth = ui.workspace().recordings.truth(run.recording_id)
+    if truth is None:
+        st.info(NO_TRUTH)
+        return
+    heading(
+        "Truth beside prediction",
+        "A frame has the colour of its true position in both. These are the model's own labels, unaligned.",
+    )
+    predictions = {"Prediction": predicted_positions(run.id, run.rival)}
+    plan = ui.workspace().results.plan(run.id)
+    chart(truth_figure(truth, predictions, plan, most=MOST_POINTS // 2), "truth", HEIGHT)
+
+
+def show_errors(run: Run) -> None:
     evaluation = evaluation_of(run.id, run.rival)
-    if truth is None or evaluation is None:
-        st.info("This recording has no true positions, so the verdict above is the guide to its accuracy.")
+    if evaluation is None:
+        st.info(NO_TRUTH)
         return
     lengths = {"Mean error": evaluation.mean, "Median": evaluation.median, "90th percentile": evaluation.p90}
     shares = {"Right zone": evaluation.zone_accuracy, "Truth within radius": evaluation.inside_radius}
@@ -69,13 +83,6 @@ def show_accuracy(run: Run) -> None:
         for name, figure in figures.items():
             st.metric(name, figure)
 
-    heading(
-        "Truth beside prediction",
-        "A frame has the colour of its true position in both. These are the model's own labels, unaligned.",
-    )
-    predictions = {"Prediction": predicted_positions(run.id, run.rival)}
-    plan = ui.workspace().results.plan(run.id)
-    chart(truth_figure(truth, predictions, plan, most=MOST_POINTS // 2), "truth", HEIGHT)
     left, right = st.columns(2, gap="large")
     with left:
         heading("Error CDF", f"Always guessing the centre has a mean error of {evaluation.centre:.2f} m.")

@@ -1,6 +1,9 @@
 """Whether to trust a run, and the rival placements to choose from."""
 
+from functools import lru_cache
+
 import numpy as np
+import plotly.graph_objects as go
 import streamlit as st
 from matal_storage import Run
 
@@ -8,7 +11,6 @@ from matal_app import ui
 from matal_app.charts.display import chart
 from matal_app.charts.maps import MOST_POINTS, placement_figure
 from matal_core.plan import Plan
-from matal_core.report import Diagnostics
 
 BANNERS = {
     "trusted": (st.success, ":material/verified:"),
@@ -40,34 +42,43 @@ def show_verdict(run: Run) -> None:
         )
         if rivals.open:
             with rivals:
-                _show_rivals(run, diagnostics)
+                _show_rivals(run, diagnostics.support)
 
 
-def _show_rivals(run: Run, diagnostics: Diagnostics) -> None:
-    results = ui.workspace().results
-    plan = results.plan(run.id)
-    count = len(diagnostics.support)
-    positions = ui.workspace().recordings.frames(run.recording_id)["position"].to_numpy()
-    ends = [np.argmin(positions[diagnostics.rows]), np.argmax(positions[diagnostics.rows])]
+def _show_rivals(run: Run, support: np.ndarray) -> None:
     with st.container(horizontal=True):
-        for rival, (xy, support) in enumerate(zip(diagnostics.placements, diagnostics.support, strict=True)):
-            figure = placement_figure(xy, diagnostics.placements[0], xy[ends], plan, MOST_POINTS // count)
-            start, end = (_zone_name(plan, point) for point in xy[ends])
+        for rival, (figure, caption) in enumerate(_rival_pictures(run.id)):
             chosen = rival == run.rival
+            verb = "Using" if chosen else "Use"
             with st.container(border=True, gap="xxsmall", width=CARD_WIDTH):
                 chart(figure, f"rival-{run.id}-{rival}", height=210)
-                st.caption(
-                    ui.plain(f"▷ starts in {start}, □ ends in {end}" if plan.zones else "▷ start, □ end")
-                )
+                st.caption(ui.plain(caption))
                 st.button(
-                    f"{'Using' if chosen else 'Use'} placement {rival + 1} · {support:.0%} of the evidence",
+                    f"{verb} placement {rival + 1} · {support[rival]:.0%} of the evidence",
                     key=f"choose-{run.id}-{rival}",
                     icon=":material/check:" if chosen else None,
                     disabled=chosen,
                     width="stretch",
-                    on_click=results.choose,
+                    on_click=ui.workspace().results.choose,
                     args=[run.id, rival],
                 )
+
+
+@lru_cache(maxsize=8)
+def _rival_pictures(run_id: int) -> list[tuple[go.Figure, str]]:
+    """A figure of each placement, and where it has the walk start and end: what its user may remember."""
+    store = ui.workspace()
+    plan, diagnostics = store.results.plan(run_id), store.results.diagnostics(run_id)
+    assert diagnostics is not None
+    positions = store.recordings.frames(store.runs.get(run_id).recording_id)["position"].to_numpy()
+    ends = [np.argmin(positions[diagnostics.rows]), np.argmax(positions[diagnostics.rows])]
+    placements, pictures = diagnostics.placements, []
+    for xy in placements:
+        start, end = (_zone_name(plan, point) for point in xy[ends])
+        caption = f"▷ starts in {start}, □ ends in {end}" if plan.zones else "▷ start, □ end"
+        figure = placement_figure(xy, placements[0], xy[ends], plan, MOST_POINTS // len(placements))
+        pictures.append((figure, caption))
+    return pictures
 
 
 def _zone_name(plan: Plan, point: np.ndarray) -> str:

@@ -4,7 +4,6 @@ const ARRAYS = { float64: Float64Array, float32: Float32Array, int32: Int32Array
 // Clocks past 2001 in Unix seconds are dates; smaller ones count from the logger's start.
 const FIRST_DATE = 1e9;
 
-export const NO_ZONE_COLOUR = "#999999";
 export const count = (number) => number.toLocaleString("en");
 
 export function duration(seconds, decimals = 0) {
@@ -53,7 +52,7 @@ export class Track {
   }
 
   position = (row) => [this.x[row], this.y[row]];
-  colour = (row) => this.zones[this.zone[row]]?.colour ?? NO_ZONE_COLOUR;
+  colour = (row) => this.zones[this.zone[row]]?.colour ?? this.plainColour;
   sourceOf = (row) => this.sources[this.source[row]];
 
   describeFrame(row) {
