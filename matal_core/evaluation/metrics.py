@@ -26,7 +26,7 @@ class Errors:
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Errors):
     """Errors in the plan's units, with no alignment to the truth. `dataclasses.asdict` gives JSON.
 
     Attributes:
@@ -43,9 +43,6 @@ class Evaluation:
 
     frames: int
     left_out: int
-    mean: float
-    median: float
-    p90: float
     cdf: list[float]
     centre: float
     inside_radius: float | None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -12,10 +11,8 @@ from matal_core.export.spreadsheet import csv_bytes, unguard
 from matal_core.export.trajectories import geojson_bytes, tum_bytes
 from matal_core.export.visits import zone_visits
 from matal_core.files import writing
+from matal_core.plan import Plan
 from matal_core.settings import check_choice
-
-if TYPE_CHECKING:
-    from matal_core.plan import Plan
 
 FORMATS = {
     "csv": ".csv",
@@ -42,7 +39,7 @@ def format_of(path: str | Path, format: str | None = None) -> str:
 
 
 def labels_bytes(labels: pd.DataFrame, format: str, *, plan: Plan | None = None) -> bytes:
-    """The content of a file in one of FORMATS. Only `html` uses the plan, to draw on."""
+    """The content of a file in one of FORMATS. `html` draws the plan, and `geojson` takes its origin."""
     check_choice("format", format, tuple(FORMATS))
     if format == "parquet":
         return labels.to_parquet(index=False)
@@ -52,7 +49,10 @@ def labels_bytes(labels: pd.DataFrame, format: str, *, plan: Plan | None = None)
         from matal_core.export.figures import figure_html, trajectory_figure
 
         return figure_html(trajectory_figure(labels, plan)).encode()
-    return {"csv": csv_bytes, "tum": tum_bytes, "geojson": geojson_bytes}[format](labels.round(_DECIMALS))
+    rounded = labels.round(_DECIMALS)
+    if format == "geojson":
+        return geojson_bytes(rounded, plan)
+    return tum_bytes(rounded) if format == "tum" else csv_bytes(rounded)
 
 
 def write_labels(

@@ -5,6 +5,7 @@ import json
 import pandas as pd
 
 from matal_core.errors import MatalError
+from matal_core.plan import Plan
 
 
 def tum_bytes(labels: pd.DataFrame) -> bytes:
@@ -24,14 +25,16 @@ def tum_bytes(labels: pd.DataFrame) -> bytes:
     return f"# timestamp tx ty tz qx qy qz qw\n{rows}".encode()
 
 
-def geojson_bytes(labels: pd.DataFrame) -> bytes:
-    """A point for each frame, in the plan's metres, with the other columns as its properties."""
-    properties = labels.drop(columns=["x", "y"]).to_json(
+def geojson_bytes(labels: pd.DataFrame, plan: Plan | None) -> bytes:
+    """A point for each frame: in degrees if the plan came in degrees, and otherwise in its metres."""
+    xy = labels[["x", "y"]].to_numpy(float)
+    degrees = plan.to_lonlat(xy) if plan else None
+    properties = labels.to_json(
         orient="records", lines=True, date_format="iso", date_unit="ns", double_precision=9
     )
     points = (
         "null" if pd.isna(x) or pd.isna(y) else json.dumps({"type": "Point", "coordinates": [x, y]})
-        for x, y in labels[["x", "y"]].to_numpy(float).tolist()
+        for x, y in (xy if degrees is None else degrees.round(9)).tolist()
     )
     features = ",\n".join(
         f'{{"type": "Feature", "geometry": {point}, "properties": {row}}}'

@@ -32,7 +32,7 @@ class Walk:
 def walk_errands(site: Site, frames: int, rate: float, rest: float, rng: np.random.Generator) -> Walk:
     """Walk near 0.8 m/s, standing `rest` seconds on average at each goal."""
     waypoints, legs = _roadmap(site, rng)
-    here, clock = rng.integers(len(waypoints)), 0.0
+    here, clock = int(rng.integers(len(waypoints))), 0.0
     times, places = [], []
     goals = _goals(site, waypoints, rng)
     while clock * rate < frames:

@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from shapely.geometry import box, mapping
 
-from matal_core import MatalError
+from matal_core import MatalError, read_plan
 from matal_core.export import csv_bytes, format_of, labels_bytes, read_labels, write_labels, zone_visits
 from matal_core.export.spreadsheet import unguard
 
@@ -67,6 +68,17 @@ def test_geojson_is_strict_json_with_a_point_for_each_frame(labels):
     assert features[1]["properties"]["t"] == pytest.approx(labels.loc[1, "t"], abs=1e-6)
     assert features[4]["properties"]["zone"] is None
     assert features[7]["geometry"] is None
+
+
+def test_geojson_goes_back_to_degrees_for_a_plan_that_came_in_degrees(labels, tmp_path):
+    west, south, east, north = 13.4, 52.5, 13.4003, 52.5002
+    floor = {"type": "Feature", "properties": {}, "geometry": mapping(box(west, south, east, north))}
+    (tmp_path / "site.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": [floor]}))
+    plan = read_plan(tmp_path / "site.geojson")
+    labels.loc[0, ["x", "y"]] = plan.floor.bounds[2:]
+    first = json.loads(labels_bytes(labels, "geojson", plan=plan))["features"][0]
+    assert first["geometry"]["coordinates"] == pytest.approx([east, north], abs=1e-7)
+    assert first["properties"]["x"] == pytest.approx(plan.floor.bounds[2], abs=1e-4)
 
 
 def test_visits_follow_time_and_end_at_a_gap_or_a_frame_with_no_zone(labels):

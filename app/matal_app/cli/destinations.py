@@ -27,6 +27,12 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | 
             ) from problem
 
 
+def check_ending(output: Path | None, *endings: str) -> None:
+    """Readers and browsers go by a file's ending, so under another one the output could not be opened."""
+    if output and output.suffix.lower() not in endings:
+        raise MatalError(f"The name {output} must end in {endings[0]}, which is the format that it gets.")
+
+
 def _check_replaceable(output: Path, sources: list[Path]) -> None:
     if not output.is_file():
         raise MatalError(f"Cannot write {output}: it is a folder or a device. Give the name of a file.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from matal_app.cli.destinations import check_outputs
+from matal_app.cli.destinations import check_ending, check_outputs
 from matal_app.cli.loading import recording_inputs
 from matal_app.cli.options import Json, Options, PlanFlags, ReadingFlags, with_flags
 from matal_app.cli.output import say, say_json, say_table
@@ -42,6 +42,7 @@ def evaluate(
     from matal_core.recording import read_truth
 
     check_outputs([figure], [labels, *recording_inputs([truth_file], reading), plan])
+    check_ending(figure, ".html")
     if figure and not plan:
         raise MatalError("--figure draws on the floor plan, so it needs --plan.")
     table = read_labels(labels)

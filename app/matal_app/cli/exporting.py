@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from matal_app.cli.destinations import check_outputs
-from matal_app.cli.loading import load_model
+from matal_app.cli.loading import load_model, plan_inputs
 from matal_app.cli.options import Options, PlanFlags, with_flags
 from matal_app.cli.output import say
 from matal_core.settings import check_choice
@@ -24,7 +24,8 @@ def export(
         Option(metavar="NAME", help="csv, parquet, tum, geojson, visits, html or onnx, whatever the ending."),
     ] = None,
     plan: Annotated[
-        Path | None, Option(metavar="FILE", help="The floor plan that an HTML figure shows.")
+        Path | None,
+        Option(metavar="FILE", help="The floor plan, to draw in HTML or to give GeoJSON in degrees."),
     ] = None,
     drawing: Options,
 ) -> None:
@@ -33,7 +34,7 @@ def export(
     from matal_core.plan import read_plan
 
     check_choice("format", format, (*FORMATS, "onnx"))
-    check_outputs([out], [source, plan])
+    check_outputs([out], [source, *plan_inputs(plan)])
     if (format or out.suffix.lower()[1:]) == "onnx":
         load_model(source).export_onnx(out)
     else:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from matal_app.cli import options
-from matal_app.cli.destinations import check_outputs
-from matal_app.cli.loading import load_recording, quick_imports, reading_notes, recording_inputs
+from matal_app.cli.destinations import check_ending, check_outputs
+from matal_app.cli.loading import load_recording, plan_inputs, quick_imports, reading_notes, recording_inputs
 from matal_app.cli.options import Options, PlanFlags, ReadingFlags, with_flags
 from matal_app.cli.output import listed, say, say_json, say_notes
 from matal_app.cli.progress import showing_progress
@@ -60,7 +60,8 @@ def fit(
     """Lay a recording on a plan with no ground truth, save the model, and say whether to trust it."""
     settings = Settings(method, preset, sensor, effort, seed, speed)
     check_choice("device", device, DEVICES)
-    check_outputs([out, labels, figure], [*recording_inputs(recordings, reading), plan, pins])
+    check_outputs([out, labels, figure], [*recording_inputs(recordings, reading), *plan_inputs(plan), pins])
+    check_ending(figure, ".html")
     with quick_imports():
         from matal_core import read_pins, read_plan
         from matal_core.export import format_of, write_labels

@@ -34,6 +34,16 @@ def recording_inputs(paths: list[Path], options: Options) -> list[str | Path | N
     return [*paths, options.get("truth"), *map(truth_beside, paths)]
 
 
+def plan_inputs(path: Path | None) -> list[Path | None]:
+    """A plan's file, and for a ROS map the pictures beside it, one of which it names."""
+    if path is None or path.suffix.lower() not in (".yaml", ".yml"):
+        return [path]
+    return [
+        path,
+        *(file for file in path.parent.glob("*") if file.suffix.lower() in (".bmp", ".pgm", ".png")),
+    ]
+
+
 def load_recording(paths: list[Path], sensor: str | None, options: Options) -> Recording:
     from matal_core import read_recording
 

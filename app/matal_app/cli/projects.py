@@ -1,5 +1,6 @@
 """`matal project`: listing projects, and moving one between workspaces."""
 
+from collections.abc import Callable, Sized
 from pathlib import Path
 from typing import Annotated
 
@@ -30,7 +31,11 @@ def find_project(workspace: Workspace, name: str) -> Project | None:
 def list_projects(workspace: WorkspaceFolder = None, json: Json = False) -> None:
     """List the projects and what they hold."""
     store = Workspace(workspace)
-    parts = {"recordings": store.recordings.list, "plans": store.plans.list, "runs": store.runs.list}
+    parts: dict[str, Callable[[int], Sized]] = {
+        "recordings": store.recordings.list,
+        "plans": store.plans.list,
+        "runs": store.runs.list,
+    }
     rows = [
         {"number": each.id, "name": each.name} | {kind: len(find(each.id)) for kind, find in parts.items()}
         for each in store.projects.list()

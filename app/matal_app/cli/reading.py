@@ -5,11 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from matal_app.cli.destinations import check_outputs
+from matal_app.cli.destinations import check_ending, check_outputs
 from matal_app.cli.loading import load_recording, recording_inputs
 from matal_app.cli.options import Json, Options, PlanFlags, ReadingFlags, Recordings, Sensor, with_flags
 from matal_app.cli.output import listed, say, say_json, say_notes, say_table
-from matal_core.errors import MatalError
 
 MOST_DROPS_SHOWN = 20
 
@@ -27,7 +26,7 @@ def read(
     from matal_core.recording import summarize
 
     check_outputs([out], recording_inputs(recordings, reading))
-    _check_ending(out, ".npz")
+    check_ending(out, ".npz")
     recording = load_recording(recordings, sensor, reading)
     if out:
         recording.save(out)
@@ -54,7 +53,7 @@ def plan(
     from matal_core.plan import read_plan, summarize_plan
 
     check_outputs([out], [path])
-    _check_ending(out, ".geojson", ".json")
+    check_ending(out, ".geojson", ".json")
     floor_plan = read_plan(path, **drawing)
     if out:
         floor_plan.save(out)
@@ -77,12 +76,6 @@ def plan(
     say_notes(summary["notes"])
     for problem in summary["problems"]:
         say(f"{problem['severity'].capitalize()}: {problem['message']}")
-
-
-def _check_ending(out: Path | None, *endings: str) -> None:
-    """Readers go by a file's ending, so under another one the output could not be read again."""
-    if out and out.suffix.lower() not in endings:
-        raise MatalError(f"--out must end in {endings[0]}, and {out} does not.")
 
 
 def _recording_rows(summary: Options) -> list[tuple[str, object]]:
