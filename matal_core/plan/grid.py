@@ -54,6 +54,11 @@ class Grid:
     def cell_at(self, xy: np.ndarray) -> np.ndarray:
         return self.owner[self.raster.nearest(xy)]
 
+    def distance_from(self, region: np.ndarray) -> np.ndarray:
+        """(cells,) about the walking distance from the nearest of some (n, 2) positions."""
+        walking = self.walking[np.unique(self.cell_at(region))].min(0)
+        return np.maximum(cKDTree(region).query(self.points)[0], walking - self.pitch)
+
     def mean_of(self, values: np.ndarray) -> np.ndarray:
         """Each cell's mean of a value at every point of the raster."""
         return np.bincount(self.owner, values, len(self)) / np.bincount(self.owner, minlength=len(self)).clip(

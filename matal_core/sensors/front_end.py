@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -99,8 +99,8 @@ class FrontEnd:
     """
 
     sensor: Sensor
-    shape: tuple[int, ...]
-    channels: tuple[str, ...] | None
+    shape: Sequence[int]
+    channels: Sequence[str] | None
     centre: np.ndarray
     basis: np.ndarray
     loadings: np.ndarray
@@ -153,7 +153,7 @@ class FrontEnd:
 
     def matched(self, shape: tuple[int, ...], channels: tuple[str, ...] | None) -> MatchedFrontEnd:
         """This front end for frames whose channels may come in another order, be new or have vanished."""
-        if channels and self.channels and len(self.shape) == 1 and channels != self.channels:
+        if channels and self.channels and len(self.shape) == 1 and channels != tuple(self.channels):
             place = {name: column for column, name in enumerate(channels)}
             columns = np.array([place.get(name, -1) for name in self.channels])
             if (columns < 0).all():
@@ -162,9 +162,9 @@ class FrontEnd:
                     f"and the model knows {', '.join(self.channels[:3])}. Check the file and its header."
                 )
             return MatchedFrontEnd(self, columns)
-        if shape != self.shape:
+        if shape != tuple(self.shape):
             raise MatalError(
-                f"The model was fitted to frames of shape {self.shape}, but these have the shape {shape}. "
+                f"The model was fitted to frames of shape {tuple(self.shape)}, but these have the shape {shape}. "
                 "Use the same sensor and settings, or name the channels in both recordings."
             )
         return MatchedFrontEnd(self, None)

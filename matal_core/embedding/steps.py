@@ -1,0 +1,103 @@
+"""A recording as a bounded number of steps of about equal length, with its rests squeezed out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from matal_core.embedding.pace import measure_pace
+from matal_core.embedding.prototypes import nearest_centre
+from matal_core.sensors.front_end import Features, spread_rows, typical_interval
+from matal_core.sequences import bounds, interpolate, starts
+
+FEWEST_WANTED = 1000
+STRETCH = 50  # steps kept together when a long recording is sampled
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Runs of rows of the features.
+
+    Attributes:
+        values: (n, d) the mean features of each.
+        first, last: (n,) its first and last row.
+        seq: (n,) numbers the runs of consecutive steps.
+        seconds: How long a step takes on the move.
+        stride: The steps that a noticeable move takes.
+        moving: The share of the recording that is spent on the move.
+    """
+
+    values: np.ndarray
+    first: np.ndarray
+    last: np.ndarray
+    seq: np.ndarray
+    seconds: float
+    stride: float
+    moving: float
+
+    def __len__(self) -> int:
+        return len(self.seq)
+
+    @property
+    def middle(self) -> np.ndarray:
+        return (self.first + self.last) // 2
+
+    def holding(self, rows: np.ndarray) -> np.ndarray:
+        """The step that holds each row, or -1."""
+        step = np.searchsorted(self.first, rows, side="right") - 1
+        return np.where(rows <= self.last[step], step, -1)
+
+    def merged(self, group: np.ndarray, size: int) -> Steps:
+        """One step for each run of equal numbers in `group`, which is `size` steps long on the move."""
+        cuts = np.flatnonzero(starts(group) | starts(self.seq))
+        counts = np.diff(cuts, append=len(self))
+        values = np.add.reduceat(self.values, cuts) / counts[:, None].astype(np.float32)
+        first, last = self.first[cuts], self.last[cuts + counts - 1]
+        return Steps(
+            values, first, last, self.seq[cuts], self.seconds * size, self.stride / size, self.moving
+        )
+
+    def sampled(self, most: int, including: np.ndarray) -> Steps:
+        """About `most` steps in stretches spread evenly over the recording, and those round some rows."""
+        stretch = np.arange(len(self)) // STRETCH
+        spread = np.flatnonzero(np.isin(stretch, spread_rows(stretch[-1] + 1, 1 + most // STRETCH)))
+        wanted = np.unique(self.holding(including))
+        wanted = wanted[spread_rows(len(wanted), most // 16), None] + np.arange(-4, 5)
+        kept = np.union1d(spread, wanted.clip(0, len(self) - 1))
+        seq = np.cumsum(starts(self.seq[kept]) | starts(kept - np.arange(len(kept))))
+        return replace(self, values=self.values[kept], first=self.first[kept], last=self.last[kept], seq=seq)
+
+    def coarser(self, most: int) -> Steps:
+        """Longer steps, to come nearer to `most` of them, but none as long as a stride."""
+        size = int(np.clip(round(len(self) / most), 1, max(1, 0.8 * self.stride)))
+        return self.merged((np.arange(len(self)) - bounds(self.seq)[0]) // size, size)
+
+    def most_like(self, other: Steps, chosen: np.ndarray) -> np.ndarray:
+        """For the `chosen` of other steps, the step here that holds it, or else the most similar one."""
+        similar = nearest_centre(
+            torch.from_numpy(other.values[chosen]), torch.from_numpy(self.values)
+        ).numpy()
+        step = self.holding(other.middle[chosen])
+        return np.where(step >= 0, step, similar)
+
+    def carry(self, positions: np.ndarray, other: Steps) -> np.ndarray:
+        """(..., steps, 2) positions for other steps of the same recording; NaN where these have none."""
+        step = self.holding(other.middle)
+        return np.where(step[:, None] >= 0, positions[..., step, :], np.nan)
+
+
+def take_steps(features: Features) -> Steps:
+    values, seq, rows = features.values, features.seq, np.arange(len(features.seq))
+    if not features.measured.all():
+        known = np.flatnonzero(features.measured)
+        values = np.nan_to_num(interpolate(values[known], known, seq), copy=False)
+    pace = measure_pace(values, seq)
+    size = max(1, round(min(pace.stride / 3, pace.rate.sum() / FEWEST_WANTED)))
+    clock = np.cumsum(pace.rate) - pace.rate
+    group = ((clock - clock[bounds(seq)[0]]) / size + 1e-6).astype(int)
+    frames = Steps(
+        values, rows, rows, seq, typical_interval(features.t, seq), pace.stride, float(pace.rate.mean())
+    )
+    return frames.merged(group, size)

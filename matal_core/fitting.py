@@ -1,0 +1,174 @@
+"""A whole fit: features, a method's placements, their locators, and the verdict."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+from matal_core.anchors import anchors_of, on_features
+from matal_core.cache import Cache
+from matal_core.embedding.layouts import Layout
+from matal_core.embedding.prototypes import nearest_links
+from matal_core.embedding.steps import Steps
+from matal_core.errors import MatalError
+from matal_core.evaluation.doubt import assess
+from matal_core.evaluation.verdict import judge
+from matal_core.labelling import label
+from matal_core.methods.default.floor import step_length
+from matal_core.methods.default.recipe import DefaultMethod, Solution
+from matal_core.methods.default.refinement import Field, Placements
+from matal_core.methods.default.search import Pool
+from matal_core.methods.ot_isomap import fit_ot_isomap, sensor_for
+from matal_core.methods.problem import Problem
+from matal_core.model import Model
+from matal_core.pins import Pin
+from matal_core.plan import Plan
+from matal_core.plan.raster import Raster
+from matal_core.progress import OnProgress, Progress, within
+from matal_core.recording import Recording
+from matal_core.report import Diagnostics, Report
+from matal_core.sensors.front_end import KINDS, Features, FrontEnd, spread_rows, typical_interval
+from matal_core.sensors.sensor import Sensor
+from matal_core.sensors.zero_phase import ZeroPhasePanorama
+from matal_core.sequences import interpolate, pairs
+from matal_core.settings import Settings
+from matal_core.tracking.locator import Layers, Locator, adopt_network, encode, learn_map, time_shares
+from matal_core.tracking.novelty import Familiarity
+from matal_core.tracking.tracker import Tracker
+
+FEWEST_FRAMES = 30
+CACHED = (FrontEnd, Features, Steps, Layout, Pool, Placements, Field, ZeroPhasePanorama, *KINDS.values())
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Model
+    tracker: Tracker
+    labels: pd.DataFrame
+    diagnostics: Diagnostics
+
+
+def fit(
+    recording: Recording,
+    plan: Plan,
+    pins: Sequence[Pin],
+    settings: Settings,
+    device: torch.device,
+    progress: OnProgress,
+    cache_folder: str | Path | None,
+) -> Fit:
+    began, sensor = time.perf_counter(), settings.sensor or recording.sensor
+    recording, raster = replace(recording, truth=None), Raster(plan.floor)
+    anchors, kind = anchors_of(pins, recording, plan, raster), sensor_for(settings, sensor)
+    papers = settings.method == "ot-isomap"
+    cache = Cache.of(cache_folder, recording, CACHED)
+    front, features = _describe(recording, KINDS[sensor], cache, within(progress, 0, 0.1))
+    # The paper's method cannot tell when it is lost, so a quick run of ours serves as its second opinion.
+    ours = replace(settings, effort="quick") if papers else settings
+    problem = Problem(recording, features, plan, raster, on_features(anchors, features.rows), ours, device)
+    solution = DefaultMethod(problem, front, cache.under(sensor)).solve(
+        within(progress, 0.1, 0.25 if papers else 0.9)
+    )
+    steps, grid, placements = solution.steps, solution.floor.grid, solution.positions
+    embedding, prototypes, edges = _picture(solution)
+    trusted = [anchor for number, anchor in enumerate(anchors) if number not in solution.suspects]
+    network = second_opinion = None
+    if papers:
+        if kind is not KINDS[sensor]:
+            front, features = _describe(recording, kind, cache, lambda _: None)
+        paper = fit_ot_isomap(
+            replace(
+                problem, features=features, anchors=on_features(trusted, features.rows), settings=settings
+            ),
+            within(progress, 0.25, 0.9),
+        )
+        network, prototypes, edges = paper.layers, paper.prototypes, paper.edges
+        embedding = paper.embedding[steps.middle]
+        second_opinion, placements = placements[0], encode(network, features.values[steps.middle])[None]
+
+    progress(Progress("Learning the map", 0.9))
+    assessment = assess(solution, problem, placements, second_opinion)
+    placements = placements[: assessment.kept]
+    rows = _rows_on_the_move(steps, features)
+    locators = [
+        _locator(features, rows, solution, positions, network, assessment.doubt) for positions in placements
+    ]
+    verdict, reasons, next_steps = judge(assessment, plan, pins)
+    label_row = np.argsort(recording.input_order())[features.rows[steps.middle]]
+    report = Report(
+        verdict, reasons, next_steps, sensor, str(device), 0.0, len(locators), solution.suspects,
+        label_row[assessment.worth_pinning].tolist(), assessment.scores,
+    )  # fmt: skip
+    model = Model(
+        settings, report, plan.to_geojson(), front, Familiarity.of(features.values[rows]), grid.points,
+        typical_interval(features.t, features.seq), locators, assessment.disagreement,
+    )  # fmt: skip
+    tracker = model.tracker(grid)
+    labels = label(tracker, recording, features, "smooth", trusted, within(progress, 0.94, 1))
+    shown = spread_rows(len(steps), 2000)
+    support = assessment.support[: assessment.kept]
+    diagnostics = Diagnostics(
+        label_row[shown], embedding[shown], placements[:, shown], support / support.sum(), prototypes, edges
+    )
+    progress(Progress("Done", 1))
+    return Fit(
+        replace(model, report=replace(report, seconds=time.perf_counter() - began)),
+        tracker,
+        labels,
+        diagnostics,
+    )
+
+
+def _describe(
+    recording: Recording, kind: type[Sensor], cache: Cache, progress: OnProgress
+) -> tuple[FrontEnd, Features]:
+    front, features = cache.under(kind.__name__).get(
+        "features", lambda: FrontEnd.fit(recording, kind, progress)
+    )
+    usable = features.measured[pairs(features.seq, 2)[0]].sum()
+    if usable < FEWEST_FRAMES:
+        raise MatalError(
+            f"The recording is too short: a fit needs {FEWEST_FRAMES} usable frames in unbroken stretches, and it "
+            f"has {usable}. Record a few minutes of walking, or check its times and its sensor kind."
+        )
+    return front, features
+
+
+def _rows_on_the_move(steps: Steps, features: Features) -> np.ndarray:
+    """The measured rows of the steps, with no more from a rest than from a few moving steps."""
+    lengths = steps.last + 1 - steps.first
+    offsets = np.arange(3 * int(np.median(lengths)))
+    rows = (steps.first[:, None] + offsets)[offsets < lengths[:, None]]
+    return rows[features.measured[rows]]
+
+
+def _locator(
+    features: Features,
+    rows: np.ndarray,
+    solution: Solution,
+    positions: np.ndarray,
+    network: Layers | None,
+    doubt: np.ndarray,
+) -> Locator:
+    steps, floor = solution.steps, solution.floor
+    if network is None:
+        by_row = interpolate(positions.astype(float), steps.middle, features.seq)
+        emission = learn_map(features, by_row, rows, floor.grid, floor.waves)
+    else:
+        emission = adopt_network(features, network, rows, floor.grid)
+    speed = float(step_length(positions, steps)) / steps.seconds
+    prior = time_shares(positions, floor.grid, floor.prior)
+    return Locator(*emission, prior, speed, steps.stride * steps.seconds / 2, doubt)
+
+
+def _picture(solution: Solution) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The consensus layout in a plane: its steps, its prototypes, and the links between near ones."""
+    layout, prototypes = solution.layout, solution.layout.flattened()
+    owner = layout.owner[solution.laid_out.most_like(solution.steps, np.arange(len(solution.steps)))]
+    return prototypes[owner], prototypes, np.argwhere(np.triu(nearest_links(layout.distances, 3), 1))

@@ -1,0 +1,71 @@
+"""The floor at one resolution, and measures of placements on it."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from matal_core.embedding.steps import Steps
+from matal_core.methods.occupancy import with_zone_shares
+from matal_core.plan import Plan
+from matal_core.plan.grid import Grid
+from matal_core.sequences import pairs
+from matal_core.tracking.emission import Waves
+
+
+class Floor:
+    """A plan's cells, and what the method expects of a walk on them.
+
+    Attributes:
+        priors: (3, cells) the time spent in each cell by an even sweep, a mix, and errands.
+        prior: The mix.
+        stated: Whether the user has said anything about the zones' shares of time.
+    """
+
+    def __init__(self, plan: Plan, grid: Grid, device: torch.device) -> None:
+        self.plan, self.grid, self.device = plan, grid, device
+        errands = np.array([[0.0], [0.5], [0.85]])
+        self.priors = with_zone_shares((1 - errands) * grid.roomy + errands * grid.traffic, grid, plan)
+        self.prior = self.priors[1]
+        self.stated = any(zone.share is not None or not zone.visited for zone in plan.zones)
+
+    def tensor(self, array: np.ndarray) -> torch.Tensor:
+        return torch.tensor(array, dtype=torch.float32, device=self.device)
+
+    @cached_property
+    def waves(self) -> Waves:
+        return Waves(self.grid, self.device)
+
+    @cached_property
+    def unvisited(self) -> np.ndarray:
+        """True for the cells in zones that were never entered."""
+        return np.array([not zone.visited for zone in self.plan.zones] + [False])[
+            self.plan.zone_at(self.grid.points)
+        ]
+
+
+def step_length(positions: np.ndarray, steps: Steps) -> np.ndarray:
+    """The typical length of a step on the move, for (..., steps, 2) positions."""
+    lag = int(np.clip(round(steps.stride), 2, 6))
+    early, late = pairs(steps.seq, lag)
+    if len(early) < 10:
+        lag, (early, late) = 1, pairs(steps.seq, 1)
+    lengths = np.linalg.norm(positions[..., late, :] - positions[..., early, :], axis=-1)
+    return np.quantile(np.nan_to_num(lengths), 0.6, axis=-1) / lag + 1e-9
+
+
+def separation(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The mean distance between the same steps of two (..., steps, 2) placements."""
+    stride = 1 + a.shape[-2] // 400
+    return np.nanmean(np.linalg.norm(a[..., ::stride, :] - b[..., ::stride, :], axis=-1), -1)
+
+
+def distinct(placements: np.ndarray, scores: np.ndarray, apart: float, most: int) -> list[int]:
+    """The best placements that lie at least `apart` from every better one that is kept, best first."""
+    kept: list[int] = []
+    for index in np.argsort(-scores, kind="stable").tolist():
+        if len(kept) < most and (separation(placements[kept], placements[index]) > apart).all():
+            kept.append(index)
+    return kept

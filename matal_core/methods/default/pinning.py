@@ -1,0 +1,72 @@
+"""Pins as evidence about steps and cells."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from matal_core.embedding.steps import Steps
+from matal_core.methods.problem import Anchor
+from matal_core.plan.grid import Grid
+
+DOUBT = -8.0  # the log of the chance that a pin is simply wrong, at any one step
+
+
+class Pinning:
+    """The pins that fall on some steps, as one entry for each step of each pin.
+
+    Attributes:
+        step, pin, region: (entries,) each entry's step, its pin's number, and its row of `distance`.
+        share: (entries,) its share of its pin.
+        distance: (regions, cells) how far each cell lies from a pinned point or zone.
+    """
+
+    def __init__(self, anchors: Sequence[Anchor], steps: Steps, grid: Grid) -> None:
+        self.anchors, self.grid, self.count = anchors, grid, len(steps)
+        # Pins in one zone share one array, so thousands of them cost one row of distances.
+        self.regions = list({id(anchor.region): anchor.region for anchor in anchors}.values())
+        number = {id(region): index for index, region in enumerate(self.regions)}
+        held = [np.setdiff1d(steps.holding(anchor.rows), -1) for anchor in anchors]
+        sizes = np.array([len(part) for part in held], int)
+        self.step = np.concatenate([np.empty(0, int), *held])
+        self.pin = np.repeat(np.arange(len(anchors)), sizes)
+        self.region = np.array([number[id(anchor.region)] for anchor in anchors], int)[self.pin]
+        self.share = 1 / sizes[self.pin]
+        self.distance = np.array([grid.distance_from(region) for region in self.regions]).reshape(
+            -1, len(grid)
+        )
+
+    def __bool__(self) -> bool:
+        return len(self.step) > 0
+
+    def log_likelihood(self) -> np.ndarray:
+        """(steps, cells) what the pins say about each step."""
+        closeness = np.maximum(-np.square(self.distance / (0.6 * self.grid.pitch)) / 2, DOUBT)
+        total = np.zeros((self.count, len(self.grid)), np.float32)
+        np.add.at(total, self.step, closeness[self.region])
+        return total
+
+    def weights(self) -> np.ndarray:
+        """(steps,) how much each step counts in a fit: a pinned one stands for many."""
+        each = self.count * min(0.02, 0.2 / max(1, len(self.anchors)))
+        return 1 + each * np.bincount(self.step, self.share, self.count)
+
+    def misses(self, positions: np.ndarray) -> np.ndarray:
+        """(placements, pins) how far (placements, steps, 2) positions lie from each pin, in metres."""
+        away = self.distance[self.region, self.grid.cell_at(positions[:, self.step])] * self.share
+        return np.array([np.bincount(self.pin, row, len(self.anchors)) for row in away])
+
+    def cost(self, positions: np.ndarray) -> np.ndarray:
+        """(placements,) about the number of pins that each breaks, with many pins counting as ten."""
+        squared = np.square(self.misses(positions) / (0.25 * self.grid.size))
+        return (squared / (1 + squared)).sum(1) * min(1, 10 / max(1, len(self.anchors)))
+
+    def targets(self, positions: np.ndarray) -> np.ndarray:
+        """(placements, entries, 2) the nearest positions that each entry allows."""
+        targets = positions[:, self.step]
+        for index, region in enumerate(self.regions):
+            entries = self.region == index
+            targets[:, entries] = region[cKDTree(region).query(targets[:, entries])[1]]
+        return targets

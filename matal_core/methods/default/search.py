@@ -1,0 +1,76 @@
+"""The search for placements on a coarse floor: match, refine, then change the best and refine again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from matal_core.methods.default.changes import change
+from matal_core.methods.default.effort import Effort
+from matal_core.methods.default.floor import distinct
+from matal_core.methods.default.refinement import Field, Placements, Refiner
+from matal_core.plan import Symmetry
+from matal_core.progress import OnProgress, Progress
+from matal_core.sensors.front_end import spread_rows
+
+FIELDS = (Field(0.8, 0.3), Field(0.4, 0.3), Field(0.12, 0.1))
+RADIO_FIELDS = (Field(0.3, 5, path_loss=True), Field(0.4, 1, path_loss=True))
+# Shares of the floor's size: nearer placements are one and the same, and farther ones are rivals.
+SAME = 0.04
+RIVAL = 0.2
+
+
+@dataclass(frozen=True)
+class Pool:
+    """What a search found, with the field and the length of a step by which it was scored."""
+
+    placements: Placements
+    field: Field
+    step: float
+
+
+def choose_field(refiner: Refiner, candidates: np.ndarray) -> Field:
+    """The field under which the best of some candidates is likeliest."""
+    fields = FIELDS if refiner.clues.to_channels is None else FIELDS[:2] + RADIO_FIELDS
+    return max(fields, key=lambda field: refiner.refine(candidates, field, 3).scores.max())
+
+
+def evolve(
+    placements: Placements,
+    refine: Callable[[np.ndarray], Placements],
+    refiner: Refiner,
+    symmetries: Sequence[Symmetry],
+    generations: int,
+    effort: Effort,
+    rng: np.random.Generator,
+    progress: OnProgress,
+) -> Placements:
+    """Try changes to the leading placements, and the plan's symmetries on the best, keeping what differs."""
+    grid = refiner.floor.grid
+    for generation in range(generations):
+        positions, scores = placements.positions, placements.scores
+        progress(report(placements, generation / generations))
+        # Rivals breed too: a lead that came only from more attention would pass for evidence.
+        leaders = distinct(positions, scores, RIVAL * grid.size, 3)
+        parents = np.array(leaders)[np.resize([0, 1, 0, 2, 0, 1], effort.brood) % len(leaders)]
+        mates = np.argsort(-scores)[rng.geometric(0.12, effort.brood) % len(scores)]
+        brood = [change(positions[a], positions[b], grid, rng) for a, b in zip(parents, mates, strict=True)]
+        if generation in (0, generations - 1):
+            brood += [symmetry.apply(positions[leaders[0]]) for symmetry in symmetries]
+        placements += refine(np.array([*positions[leaders], *brood]))
+        placements = thinned(placements, grid.size)
+    return placements
+
+
+def thinned(placements: Placements, size: float) -> Placements:
+    """The placements that are worth keeping, best first."""
+    kept = [distinct(placements.positions, placements.scores, apart * size, 16) for apart in (SAME, RIVAL)]
+    chosen = np.union1d(*kept)
+    return placements[chosen[np.argsort(-placements.scores[chosen], kind="stable")]]
+
+
+def report(placements: Placements, fraction: float, stage: str = "Trying placements") -> Progress:
+    best = placements.positions[placements.scores.argmax()]
+    return Progress(stage, fraction, -float(placements.scores.max()), best[spread_rows(len(best), 300)])

@@ -1,0 +1,63 @@
+"""A model's map from features to a position, as an ONNX network."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from matal_core.errors import import_extra
+from matal_core.files import writing
+from matal_core.model import Model
+from matal_core.tracking.emission import TAIL
+
+OPSET = 17
+
+
+def write_onnx(model: Model, path: str | Path) -> None:
+    """`features` (frames, d) give `cells` (frames, cells), the chance of each cell, and their mean, `position`."""
+    onnx = import_extra("onnx", "onnx", "Exporting to ONNX")
+    helper, locator = onnx.helper, model.locators[model.chosen or 0]
+    nodes, constants = [], []
+
+    def node(operation: str, *inputs: str | np.ndarray, name: str = "", **attributes: object) -> str:
+        names = []
+        for given in inputs:
+            if isinstance(given, np.ndarray):
+                constants.append(
+                    onnx.numpy_helper.from_array(given.astype(np.float32), f"constant{len(constants)}")
+                )
+            names.append(given if isinstance(given, str) else constants[-1].name)
+        nodes.append(helper.make_node(operation, names, [name or f"value{len(nodes)}"], **attributes))
+        return nodes[-1].output[0]
+
+    encoded = "features"
+    for depth, (weight, bias) in enumerate(locator.layers):
+        encoded = node("Gemm", node("Relu", encoded) if depth else encoded, weight, bias)
+    means, scale, dimensions = locator.means, TAIL * locator.variance, locator.means.shape[1]
+    shared = node("Gemm", encoded, -2 * means.T, np.square(means).sum(1) + scale)
+    ratio = node("Div", node("Add", shared, node("ReduceSumSquare", encoded, axes=[1])), scale)
+    density = node("Mul", node("Log", node("Max", ratio, np.ones(1))), np.array(-(TAIL + dimensions) / 2))
+    cells = node(
+        "Softmax",
+        node("Add", density, np.log(locator.prior / locator.variance ** (dimensions / 2))),
+        name="cells",
+    )
+    node("MatMul", cells, model.cells, name="position")
+
+    def port(name: str, width: int) -> object:
+        return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["frames", width])
+
+    inputs, outputs = (
+        [port("features", model.front.basis.shape[1])],
+        [port("position", 2), port("cells", len(means))],
+    )
+    network = helper.make_model(
+        helper.make_graph(nodes, "matal", inputs, outputs, constants),
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        ir_version=8,
+        producer_name="matal",
+        doc_string="The input is what Localizer.features gives. Positions are in the plan's metres.",
+    )
+    with writing(path) as scratch:
+        scratch.write_bytes(network.SerializeToString())

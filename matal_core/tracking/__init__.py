@@ -1,0 +1,1 @@
+"""Motion on the plan: smoothing, live filtering and uncertainty."""
