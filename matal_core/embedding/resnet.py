@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
+
 import torch
 from torch import nn
 from torch.nn import functional
 
 SIDE = 24
-WIDTHS = (64, 64, 128, 128, 256, 256, 512, 512)
+GROWTH = (1, 1, 2, 2, 4, 4, 8, 8)  # each block's channels, as a multiple of the first's
+SIDES = (6, 6, 6, 3, 3, 2, 2, 1)  # of the picture that enters each block
 
 
 class PacketStem(nn.Conv2d):
@@ -17,8 +20,8 @@ class PacketStem(nn.Conv2d):
     the first two and the last. This computes four columns of twelve, each with its kernel's taps summed.
     """
 
-    def __init__(self, tones: int) -> None:
-        super().__init__(tones, WIDTHS[0], 7, stride=2, padding=3, bias=False)
+    def __init__(self, tones: int, width: int) -> None:
+        super().__init__(tones, width, 7, stride=2, padding=3, bias=False)
 
     def forward(self, packets: torch.Tensor) -> torch.Tensor:
         column = functional.interpolate(packets.mT, SIDE, mode="linear")
@@ -30,33 +33,44 @@ class PacketStem(nn.Conv2d):
 
 
 class Block(nn.Module):
-    """Two convolutions and a shortcut. A block that widens also halves the picture."""
+    """Two 3 by 3 convolutions and a shortcut. A block that widens also halves the picture."""
 
-    def __init__(self, before: int, after: int) -> None:
+    def __init__(self, before: int, after: int, side: int) -> None:
         super().__init__()
         stride = after // before
-        last = _normalised_convolution(after, after, 3, 1)
+        self.residual = nn.Sequential(
+            _three_by_three(before, after, side, stride),
+            nn.BatchNorm2d(after),
+            nn.ReLU(),
+            _three_by_three(after, after, math.ceil(side / stride), 1),
+            last := nn.BatchNorm2d(after),
+        )
         # Each block starts as its shortcut, which lets a short training get somewhere.
-        nn.init.zeros_(last.get_parameter("1.weight"))
-        self.residual = nn.Sequential(_normalised_convolution(before, after, 3, stride), nn.ReLU(), last)
-        self.shortcut = nn.Identity() if stride == 1 else _normalised_convolution(before, after, 1, stride)
+        nn.init.zeros_(last.weight)
+        self.shortcut = nn.Sequential()
+        if stride > 1:
+            self.shortcut.extend([nn.Conv2d(before, after, 1, stride, bias=False), nn.BatchNorm2d(after)])
 
     def forward(self, pictures: torch.Tensor) -> torch.Tensor:
         return (self.shortcut(pictures) + self.residual(pictures)).relu()
 
 
-def packet_resnet18(tones: int, outputs: int) -> nn.Sequential:
+def packet_resnet18(tones: int, outputs: int, width: int = 64) -> nn.Sequential:
     """A ResNet-18 (He et al. 2016) from (n, antennas, tones) to (n, outputs), with tones as channels."""
+    widths = [width * growth for growth in GROWTH]
     return nn.Sequential(
-        PacketStem(tones),
-        nn.BatchNorm2d(WIDTHS[0]),
+        PacketStem(tones, width),
+        nn.BatchNorm2d(width),
         nn.ReLU(),
         nn.MaxPool2d(3, stride=2, padding=1),
-        *map(Block, (WIDTHS[0], *WIDTHS), WIDTHS),
+        *map(Block, (width, *widths), widths, SIDES),
         nn.Flatten(),  # the picture is down to one pixel, so there is nothing to pool
-        nn.Linear(WIDTHS[-1], outputs),
+        nn.Linear(widths[-1], outputs),
     )
 
 
-def _normalised_convolution(before: int, after: int, side: int, stride: int) -> nn.Sequential:
-    return nn.Sequential(nn.Conv2d(before, after, side, stride, side // 2, bias=False), nn.BatchNorm2d(after))
+def _three_by_three(before: int, after: int, side: int, stride: int) -> nn.Conv2d:
+    """A padded convolution, less the taps that would only ever meet the padding of so small a picture."""
+    if side <= stride:
+        return nn.Conv2d(before, after, side, bias=False)
+    return nn.Conv2d(before, after, 3, stride, padding=1, bias=False)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import numpy as np
 import torch
 from torch import nn
 
 from matal_core.devices import replayed
 from matal_core.progress import OnProgress, Progress
+from matal_core.sequences import bounds
 
 MARGIN = 1.0
 SHARED_ANCHORS = 64  # how many anchors of a batch also take all of its negatives
@@ -16,10 +18,9 @@ REPORT_EVERY = 50
 class Triplets:
     """Draws rows: an anchor, a positive within `near` rows of it, and a negative beyond, but within `far`."""
 
-    def __init__(self, seq: torch.Tensor, near: int, far: int) -> None:
-        _, stretch, lengths = seq.unique_consecutive(return_inverse=True, return_counts=True)
-        ends = lengths.cumsum(0)
-        self.first, self.last = (ends - lengths)[stretch], (ends - 1)[stretch]
+    def __init__(self, seq: np.ndarray, near: int, far: int, device: torch.device) -> None:
+        first, end = bounds(seq)
+        self.first, self.last = torch.from_numpy(first).to(device), torch.from_numpy(end - 1).to(device)
         self.near, self.far = near, far
 
     def draw(self, count: int) -> torch.Tensor:

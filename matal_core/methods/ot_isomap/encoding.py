@@ -1,7 +1,10 @@
-"""The first stage: every measured frame in a six-dimensional embedding."""
+"""The first stage: the frames taken on the move, in a six-dimensional embedding."""
 
 from __future__ import annotations
 
+import math
+from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -9,13 +12,47 @@ import torch
 from torch import nn
 
 from matal_core.devices import with_shrinking_batch
+from matal_core.embedding.pace import measure_pace
+from matal_core.embedding.resnet import packet_resnet18
 from matal_core.embedding.triplet import Triplets, train_encoder
 from matal_core.methods.ot_isomap.recipe import EMBEDDING, HIDDEN, Recipe
+from matal_core.methods.problem import Problem
 from matal_core.progress import OnProgress
+from matal_core.recording import Recording
+from matal_core.sensors.front_end import SAMPLE_ROWS, Features, spread_rows, windows_of
+from matal_core.sequences import starts
 
+NEAR = 0.55  # the window of positives, as a share of the frames that a noticeable move takes
 FAR = 8  # the window of negatives, in windows of positives
-NOISE = 0.4
-BATCH = 256
+FEATURE_NOISE, PACKET_NOISE = 0.4, 0.1
+COMPAND = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Walk:
+    """The measured rows of the features, with rests thinned out: a rest says nothing about distances.
+
+    Attributes:
+        time: (n,) how many rows each stands for.
+        near: The half-width of the window of positives, in rows.
+    """
+
+    rows: np.ndarray
+    seq: np.ndarray
+    time: np.ndarray
+    near: int
+
+    @classmethod
+    def of(cls, features: Features) -> Walk:
+        rows = np.flatnonzero(features.measured)
+        seq = features.seq[rows]
+        pace = measure_pace(features.values[rows], seq)
+        kept = np.flatnonzero(starts(seq) | starts(np.cumsum(pace.rate).astype(int)))
+        return cls(rows[kept], seq[kept], np.diff(kept, append=len(rows)), max(1, round(NEAR * pace.stride)))
+
+    def standing_for(self, rows: np.ndarray) -> np.ndarray:
+        """The index of the row that stands for each of some measured rows of the features."""
+        return np.searchsorted(self.rows, rows, side="right") - 1
 
 
 def mlp(inputs: int, outputs: int) -> nn.Sequential:
@@ -24,40 +61,66 @@ def mlp(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(layers[0], nn.ReLU(), layers[1], nn.ReLU(), layers[2])
 
 
-def positive_window(values: np.ndarray, seq: np.ndarray) -> int:
-    """The lag, in frames, by which the features have made a tenth of the change that is not noise."""
-    rows = np.arange(0, len(values), 1 + len(values) // 20_000)
-    spread, floor = values[rows].var(0).sum(), None
-    for lag in range(1, 100):
-        rows = rows[rows + lag < len(values)]
-        rows = rows[seq[rows] == seq[rows + lag]]
-        if not len(rows):
-            return max(lag - 1, 1)
-        change = np.square(values[rows + lag] - values[rows]).sum(1).mean() / 2
-        floor = change if floor is None else floor
-        if change >= floor + (spread - floor) / 10 or floor > 0.9 * spread:
-            break
-    return lag
-
-
-def embed_features(
-    values: torch.Tensor, seq: np.ndarray, near: int, recipe: Recipe, progress: OnProgress
-) -> torch.Tensor:
-    triplets = Triplets(torch.from_numpy(seq).to(values.device), near, FAR * near)
+def embed(problem: Problem, walk: Walk, recipe: Recipe, progress: OnProgress) -> torch.Tensor:
+    """(n, 6) the embedding of each row of the walk: the mean of its packets', if the ResNet is used."""
+    features, device, resnet = problem.features, problem.device, recipe.resnet
+    if resnet:
+        packets, owner = _packet_rows(problem, walk, resnet.packets)
+        inputs, noise = packet_tensors(problem.recording, packets), PACKET_NOISE
+        build = partial(packet_resnet18, inputs.shape[2], EMBEDDING, resnet.width)
+        anchors = resnet.epochs * min(len(packets), resnet.packets)
+    else:
+        inputs, noise = torch.from_numpy(features.values[walk.rows]), FEATURE_NOISE
+        build, owner = partial(mlp, inputs.shape[1], EMBEDDING), np.arange(len(inputs))
+        anchors = recipe.encoder_steps * recipe.batch
+    near = round(walk.near * len(owner) / len(walk.rows))
+    triplets = Triplets(walk.seq[owner], near, FAR * near, device)
 
     def attempt(batch: int) -> torch.Tensor:
-        encoder = mlp(values.shape[1], EMBEDDING).to(values.device)
+        encoder, frames = build().to(device), inputs.to(device)
+        steps, rate = math.ceil(anchors / batch), recipe.encoder_rate
         train_encoder(
-            encoder,
-            values,
-            triplets,
-            steps=recipe.encoder_steps,
-            batch=batch,
-            rate=recipe.encoder_rate,
-            noise=NOISE,
-            progress=progress,
+            encoder, frames, triplets, steps=steps, batch=batch, rate=rate, noise=noise, progress=progress
         )
         with torch.no_grad():
-            return torch.cat([encoder(block) for block in values.split(32 * batch)])
+            return torch.cat([encoder(block.float()) for block in frames.split(4 * batch)])
 
-    return with_shrinking_batch(attempt, BATCH)
+    each = with_shrinking_batch(attempt, recipe.batch, smallest=8)
+    return group_means(each, torch.from_numpy(owner).to(device))
+
+
+def group_means(values: torch.Tensor, group: torch.Tensor) -> torch.Tensor:
+    counts = torch.bincount(group)[:, None]
+    return values.new_zeros(len(counts), values.shape[1]).index_add_(0, group, values) / counts
+
+
+def _packet_rows(problem: Problem, walk: Walk, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """The walk's own packets and up to `most` between them, and the row of the walk that each follows."""
+    described = problem.features.rows
+    packets = np.union1d(spread_rows(len(problem.recording), most), described[walk.rows])
+    follows = np.searchsorted(described, packets, side="right") - 1
+    moving = np.isin(follows, walk.rows)
+    return packets[moving], walk.standing_for(follows[moving])
+
+
+def packet_tensors(recording: Recording, rows: np.ndarray) -> torch.Tensor:
+    """(n, antennas, tones) half floats: each packet's amplitudes, less its gain and the empty building's."""
+
+    def amplitudes(windows: np.ndarray) -> torch.Tensor:
+        amplitude = torch.from_numpy(windows).flatten(1, -2)
+        return amplitude / amplitude.nanmean(-1, keepdim=True)
+
+    def echoes(amplitude: torch.Tensor) -> torch.Tensor:
+        # Echoes range over many decades with the walker's distance, so their strength is compressed.
+        echo = (amplitude - building).nan_to_num(0, 0, 0)
+        return echo / (echo.square().mean(-1, keepdim=True) + 1e-12) ** (COMPAND / 2)
+
+    sample = torch.cat(
+        [*map(amplitudes, windows_of(recording, rows[spread_rows(len(rows), SAMPLE_ROWS)], 1))]
+    )
+    building = sample.nanmedian(0).values
+    spread = echoes(sample).std().clamp(min=1e-6)
+    tensors, at = torch.empty((len(rows), *sample.shape[1:]), dtype=torch.float16), 0
+    for windows in windows_of(recording, rows, 1):
+        tensors[at : (at := at + len(windows))] = echoes(amplitudes(windows)) / spread
+    return tensors

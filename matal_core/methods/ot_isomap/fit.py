@@ -9,15 +9,14 @@ import torch
 from torch import nn
 
 from matal_core.devices import seeded
-from matal_core.errors import MatalError
-from matal_core.methods.ot_isomap.encoding import embed_features, mlp, positive_window
+from matal_core.methods.ot_isomap.encoding import Walk, embed, mlp
 from matal_core.methods.ot_isomap.graph import Graph, prototype_graph
 from matal_core.methods.ot_isomap.matching import Matching, PinnedFrames, states_shares
 from matal_core.methods.ot_isomap.phi import PhiTraining
 from matal_core.methods.ot_isomap.recipe import Recipe, recipe_for
 from matal_core.methods.ot_isomap.starts import best_start
 from matal_core.methods.problem import Problem
-from matal_core.progress import OnProgress, ignore, within
+from matal_core.progress import OnProgress, Progress, ignore, within
 
 ROUGH_PROTOTYPES, ROUGH_CELLS = 90, 120
 MOST_PINNED = 200
@@ -45,19 +44,16 @@ class OtIsomapFit:
 def fit_ot_isomap(problem: Problem, progress: OnProgress = ignore) -> OtIsomapFit:
     """Embed the frames, measure distances along their prototypes' graph, and train Φ against the plan."""
     features, device = problem.features, problem.device
-    rows = np.flatnonzero(features.measured)
-    if not len(rows):
-        raise MatalError("The recording holds no readings: its values are missing. Check the file.")
-    recipe = recipe_for(problem.settings, len(rows))
+    walk = Walk.of(features)
+    recipe = recipe_for(problem.settings, len(walk.rows))
     rng = np.random.default_rng(problem.settings.seed)
-    values, seq = torch.from_numpy(features.values[rows]), features.seq[rows]
-    near = positive_window(values.numpy(), seq)
-    values = values.to(device)
     with seeded(problem.settings.seed, device):
-        embedding = embed_features(values, seq, near, recipe, within(progress, 0, 0.35))
-        graph = prototype_graph(embedding, seq, near, recipe.prototypes, recipe.neighbours, rng)
-        pins = _pinned_frames(problem, rows, graph, rng)
-        matching, start = _laid_on_plan(problem, graph, pins, recipe, within(progress, 0.35, 0.45))
+        embedding = embed(problem, walk, recipe, within(progress, 0, 0.35))
+        progress(Progress("Linking the prototypes", 0.35))
+        graph = prototype_graph(embedding, walk, recipe, rng)
+        progress(Progress("Trying turns and mirror images", 0.38))
+        matching, start = _laid_on_plan(problem, walk, graph, recipe, rng)
+        values = torch.from_numpy(features.values[walk.rows]).to(device)
         phi = mlp(values.shape[1], 2).to(device)
         training = PhiTraining(phi, values, graph.owner, matching, start)
         loss = training.run(recipe, within(progress, 0.45, 1))
@@ -69,9 +65,7 @@ def fit_ot_isomap(problem: Problem, progress: OnProgress = ignore) -> OtIsomapFi
     )
 
 
-def _pinned_frames(
-    problem: Problem, rows: np.ndarray, graph: Graph, rng: np.random.Generator
-) -> PinnedFrames:
+def _pinned_frames(problem: Problem, walk: Walk, graph: Graph, rng: np.random.Generator) -> PinnedFrames:
     """The same number of frames from each pin; from a sample of the pins, if there are very many."""
     anchors = [a for a in problem.anchors if len(a.region) and problem.features.measured[a.rows].any()]
     frames, regions = [], []
@@ -81,21 +75,22 @@ def _pinned_frames(
         for frame in rng.choice(measured, max(1, 32 // len(anchors))):
             frames.append(frame)
             regions.append(anchor.region)
-    return PinnedFrames(graph.owner[np.searchsorted(rows, frames)], regions)
+    return PinnedFrames(graph.owner[walk.standing_for(np.array(frames))], regions)
 
 
 def _laid_on_plan(
-    problem: Problem, graph: Graph, pins: PinnedFrames, recipe: Recipe, progress: OnProgress
+    problem: Problem, walk: Walk, graph: Graph, recipe: Recipe, rng: np.random.Generator
 ) -> tuple[Matching, torch.Tensor]:
     """The full matching, and a transport plan for it from the best start of a rough one."""
-    # Stated shares are shares of time. Without them, a long rest must not claim a whole room.
-    mass = np.bincount(graph.owner) ** (1.0 if states_shares(problem) else 0.5)
+    # Stated shares are shares of time. Without them, a favourite place must not crowd out the rest.
+    mass = np.bincount(graph.owner, walk.time) if states_shares(problem) else np.bincount(graph.owner) ** 0.5
+    pins = _pinned_frames(problem, walk, graph, rng)
     chosen, group = graph.coarser(ROUGH_PROTOTYPES)
     rough_pins = PinnedFrames(group[pins.prototypes], pins.regions)
     rough = Matching(
         problem, graph.distances[np.ix_(chosen, chosen)], np.bincount(group, mass), rough_pins, ROUGH_CELLS
     )
-    plan = best_start(rough, recipe.starts, progress)
+    plan = best_start(rough, recipe.starts, rng)
     matching = Matching(problem, graph.distances, mass, pins, max(recipe.prototypes, 300))
     spread = (plan / rough.target)[group][:, rough.grid.cell_at(matching.grid.points)] * matching.target
     return matching, spread * (matching.source / spread.sum(1))[:, None]

@@ -9,6 +9,9 @@ import torch
 
 from matal_core.embedding.prototypes import geodesics, kmeans, nearest_links
 from matal_core.embedding.pushforward import pushforward_lengths
+from matal_core.methods.ot_isomap.encoding import Walk
+from matal_core.methods.ot_isomap.recipe import Recipe
+from matal_core.sequences import pairs, shifted
 
 UNWALKED = 3.0  # how many times longer a link counts if the walk never takes it
 
@@ -37,41 +40,26 @@ class Graph:
         return np.array(chosen), self.distances[chosen].argmin(0)
 
 
-def prototype_graph(
-    embedding: torch.Tensor, seq: np.ndarray, near: int, count: int, neighbours: int, rng: np.random.Generator
-) -> Graph:
-    """Cluster the frames, and link each cluster to those of its nearest that the walk goes to and from.
-
-    Args:
-        near: The half-width of the window of positives, in frames.
-    """
-    path = _averaged(embedding, seq, near)
-    centres, owner = kmeans(path, count, rng)
-    moves = torch.cat(
-        [_pairs(seq, lag) for lag in np.unique(np.geomspace(1, near, 6).round().astype(int))], 1
-    )
-    walked = np.zeros((len(centres),) * 2, bool)
-    walked[*owner.cpu().numpy()[moves.numpy()]] = True
-    walked |= walked.T
-    a, b = _pairs(seq, near).to(path.device)
-    lengths = pushforward_lengths(centres, owner[torch.cat([a, b])], (path[b] - path[a]).repeat(2, 1))
-    weighed = lengths.cpu().numpy() * np.where(walked, 1, UNWALKED)
-    return Graph(owner.cpu().numpy(), *geodesics(weighed, nearest_links(weighed, neighbours) & walked))
+def prototype_graph(embedding: torch.Tensor, walk: Walk, recipe: Recipe, rng: np.random.Generator) -> Graph:
+    """Cluster the frames, and link each cluster to those of its nearest that the walk passes between."""
+    lags = np.unique(np.geomspace(1, walk.near, 6).round().astype(int))
+    path = _averaged(embedding, walk)
+    centres, owners = kmeans(path, recipe.prototypes, rng)
+    early, late = pairs(walk.seq, walk.near)
+    steps = (path[late] - path[early]).repeat(2, 1)
+    lengths = pushforward_lengths(centres, owners[np.r_[early, late]], steps).cpu().numpy()
+    owner, walked = owners.cpu().numpy(), np.zeros(lengths.shape, bool)
+    for early, late in (pairs(walk.seq, lag) for lag in lags):
+        walked[owner[early], owner[late]] = walked[owner[late], owner[early]] = True
+    lengths[~walked] *= UNWALKED
+    return Graph(owner, *geodesics(lengths, nearest_links(lengths, recipe.neighbours) & walked))
 
 
-def _pairs(seq: np.ndarray, lag: int) -> torch.Tensor:
-    """(2, n) rows that lie `lag` apart in one sequence."""
-    first = np.flatnonzero(seq[:-lag] == seq[lag:])
-    return torch.from_numpy(np.stack([first, first + lag]))
-
-
-def _averaged(embedding: torch.Tensor, seq: np.ndarray, near: int) -> torch.Tensor:
+def _averaged(embedding: torch.Tensor, walk: Walk) -> torch.Tensor:
     """The embedding under a triangular window, whose context tells look-alike places apart."""
-    total, weight = embedding.clone(), torch.ones_like(embedding[:, :1])
-    for lag in range(1, near + 1):
-        a, b = _pairs(seq, lag).to(embedding.device)
-        share = 1 - lag / (near + 1)
-        for here, there in ((a, b), (b, a)):
-            total[here] += share * embedding[there]
-            weight[here] += share
-    return total / weight
+    lags = np.unique(np.linspace(-walk.near, walk.near, 21).round().astype(int)).tolist()
+    weights = walk.near + 1 - np.abs(lags)
+    total = torch.zeros_like(embedding)
+    for lag, weight in zip(lags, weights / weights.sum(), strict=True):
+        total.add_(embedding[shifted(walk.seq, lag)], alpha=weight)
+    return total

@@ -37,6 +37,7 @@ class Matching:
     Attributes:
         source, target: (k,) and (m,) weights of the prototypes and the cells.
         distances, walking: (k, k) along the prototypes' graph, and (m, m) through the doors.
+        compared: Those two as the matching compares them.
         points: (m, 2) the cells, which lie at `centre + unit * points` in metres.
     """
 
@@ -53,10 +54,7 @@ class Matching:
         self.points = self.tensor((grid.points - self.centre) / self.unit)
         self.walking = self.tensor(grid.walking / self.unit)
         self.distances = self.tensor(distances / max(source @ distances @ source, 1e-12))
-        self._ours, self._theirs = (
-            powered / (weights @ powered @ weights).clamp(min=1e-12)
-            for powered, weights in ((self.distances**POWER, self.source), (self.walking**POWER, self.target))
-        )
+        self.compared = _powered(self.distances, self.source), _powered(self.walking, self.target)
 
     def tensor(self, values: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(values, dtype=torch.float32, device=self.device)
@@ -70,7 +68,7 @@ class Matching:
 
     def distortion(self, plan: torch.Tensor) -> torch.Tensor:
         """(..., k, m) how ill a prototype in a cell keeps its distances to the others, placed by `plan`."""
-        ours, theirs = self._ours, self._theirs
+        ours, theirs = self.compared
         squares = (ours.square() @ self.source)[:, None] + plan.sum(-2, keepdim=True) @ theirs.square()
         return squares - 2 * ours @ (plan @ theirs)
 
@@ -89,3 +87,8 @@ class Matching:
 
 def states_shares(problem: Problem) -> bool:
     return any(zone.share for zone in problem.plan.zones)
+
+
+def _powered(distances: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    powered = distances**POWER
+    return powered / (weights @ powered @ weights).clamp(min=1e-12)

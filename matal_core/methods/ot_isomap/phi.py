@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from matal_core.devices import replayed
+from matal_core.methods.ot_isomap.encoding import group_means
 from matal_core.methods.ot_isomap.matching import Matching
 from matal_core.methods.ot_isomap.recipe import EPSILON, Recipe
 from matal_core.progress import OnProgress, Progress
@@ -39,8 +40,7 @@ class PhiTraining:
         owners = torch.from_numpy(owner).to(matching.device)
         self._members, self._counts = owners.argsort(stable=True), torch.bincount(owners)
         self._firsts = self._counts.cumsum(0) - self._counts
-        totals = features.new_zeros(len(start), features.shape[1]).index_add_(0, owners, features)
-        self.prototypes = totals / self._counts[:, None]
+        self.prototypes = group_means(features, owners)
         self._straight = torch.cdist(matching.points, matching.points)
         self._pair_weights = matching.source[:, None] * matching.source
         self._wall_cost, self._lengths = torch.empty_like(start), torch.empty_like(matching.distances)
@@ -118,7 +118,7 @@ class PhiTraining:
     def _refresh(self) -> None:
         matching, plan = self.matching, self.plan
         self._wall_cost.copy_(DISTORTION * (matching.distortion(plan) + matching.pin_cost))
-        # A walk round a wall is longer than the straight line that Φ can keep, by a ratio that the plan knows.
+        # A walk round a wall exceeds the straight line that Φ can keep, by a ratio known from the plan.
         directness = (plan @ self._straight @ plan.T) / (plan @ matching.walking @ plan.T).clamp(min=1e-30)
         self._lengths.copy_(matching.distances * directness)
 

@@ -18,15 +18,23 @@ EPSILON = (0.1, 0.01)  # the entropy weight in the first and in the last epoch
 
 
 @dataclass(frozen=True)
+class Resnet:
+    """The encoder of packets: how many it trains on at most, how often, and its first layer's channels."""
+
+    packets: int
+    epochs: int
+    width: int
+
+
+@dataclass(frozen=True)
 class Recipe:
     """The settings of every stage.
 
     Attributes:
         prototypes, neighbours: The number of k-means centres, and of nearest ones that each is linked to.
         epochs, rate, iterations: Φ's epochs and learning rate, and the Sinkhorn iterations in each epoch.
-        encoder_steps, encoder_rate: The MLP encoder's batches, and either encoder's learning rate.
-        packets, packet_epochs: If not 0, the encoder is the ResNet-18, and each of its epochs has at most
-            this many anchor packets.
+        batch, encoder_rate: The encoder's triplets in each step, and its learning rate.
+        encoder_steps: How long the encoder trains if it is the MLP, which it is unless `resnet` is given.
         starts: How many layouts are tried before Φ is trained.
     """
 
@@ -35,18 +43,19 @@ class Recipe:
     epochs: int
     rate: float
     iterations: int = 100
-    encoder_steps: int = 2000
+    batch: int = 256
     encoder_rate: float = 1e-3
-    packets: int = 0
-    packet_epochs: int = 0
+    encoder_steps: int = 2000
+    resnet: Resnet | None = None
     starts: int = 128
 
 
 PAPER = {
     "maze": Recipe(200, 3, 3000, 1e-4),
     "camera": Recipe(400, 3, 3000, 1e-4),
-    "wifi": Recipe(1024, 5, 3500, 1e-3, encoder_rate=1e-4, packets=72_000, packet_epochs=30),
+    "wifi": Recipe(1024, 5, 3500, 1e-3, encoder_rate=1e-4, resnet=Resnet(72_000, 30, 64)),
 }
+SMALL_RESNET = Resnet(12_000, 4, 16)
 PRESET_SENSORS: dict[str, tuple[str, type[Sensor]]] = {
     "maze": ("image", Vector),
     "camera": ("panorama", ZeroPhasePanorama),
@@ -75,15 +84,7 @@ def recipe_for(settings: Settings, frames: int) -> Recipe:
         return replace(recipe, starts=1024)
     if settings.effort == "normal":
         return recipe
-    return replace(
-        recipe,
-        prototypes=min(recipe.prototypes, 300),
-        epochs=300,
-        rate=1e-3,
-        iterations=10,
-        encoder_steps=600,
-        encoder_rate=2e-3,
-        packets=min(recipe.packets, 2000),
-        packet_epochs=min(recipe.packet_epochs, 3),
-        starts=48,
-    )
+    if recipe.resnet:
+        recipe = replace(recipe, resnet=SMALL_RESNET, batch=48)
+    recipe = replace(recipe, prototypes=min(recipe.prototypes, 300), starts=48)
+    return replace(recipe, epochs=300, rate=1e-3, iterations=10, encoder_steps=600, encoder_rate=2e-3)
