@@ -66,6 +66,12 @@ def test_selections_are_labelled_undone_and_kept(open_run, page, workspace):
     lassoed = np.flatnonzero((WALK[:, 0] < 4.9) & (WALK[:, 1] > 2.5))
     expect(timeline.part("target")).to_have_text(f"Label {len(lassoed)} frames")
     expect(timeline.part("gallery").get_by_role("button")).to_have_count(6)
+    timeline.part("speed").select_option("256")
+    timeline.button("Play").click()
+    expect_frame(timeline, lassoed[-1])
+    for _ in range(3):
+        page.keyboard.press("Shift+ArrowLeft")
+    expect_frame(timeline, lassoed[-31])
     timeline.edit(timeline.button(EAST).click)
     assert np.array_equal(np.flatnonzero(labels()["source"] == "correction"), lassoed)
     assert set(labels()["zone"][lassoed]) == {EAST}

@@ -15,19 +15,26 @@ const timelines = new WeakMap();
 
 class Timeline {
   constructor(root, { data, setTriggerValue }, track) {
-    const parts = Object.fromEntries([...root.querySelectorAll("[data-part]")].map((part) => [part.dataset.part, part]));
+    const parts = Object.fromEntries(
+      [...root.querySelectorAll("[data-part]")].map((part) => [part.dataset.part, part]),
+    );
     this.parts = { ...parts, root };
     this.player = new Player(track, () => this.#draw());
     this.editor = new Editor(data.trackUrl, this.player, parts.status);
     const arrived = (problem) => (problem ? this.editor.fail(problem) : this.player.set());
     const raw = new RawFrames(data.framesUrl, track.raw, track.length, arrived);
     this.plan = new PlanView(parts.plan, this.player, this.editor.pin);
-    this.views = [this.plan, new Strip(parts.strip, this.player), new Panel(this.parts, this.player, this.editor, raw)];
+    this.views = [
+      this.plan,
+      new Strip(parts.strip, this.player),
+      new Panel(this.parts, this.player, this.editor, raw),
+    ];
     this.#wireButtons();
     parts.refit.onclick = () => this.editor.settled().then(() => setTriggerValue("refit", true));
     root.onkeydown = (event) => this.#key(event);
     // Safari does not focus buttons, and a list drops the focus with a button that it replaces.
-    root.onclick = ({ target }) => target.matches("input, select, option") || root.focus({ preventScroll: true });
+    root.onclick = ({ target }) =>
+      target.matches("input, select, option") || root.focus({ preventScroll: true });
     this.observer = new ResizeObserver(() => this.player.set());
     this.observer.observe(root);
 
@@ -56,20 +63,23 @@ class Timeline {
 
   #togglePlacing = () => this.player.set({ placing: !this.player.placing, playing: false });
   #clear = () => this.player.set({ placing: false, selection: [] });
-  #step = (frames) => this.player.seek(this.player.row + frames);
 
   #wireButtons() {
     const { parts, player, editor, plan } = this;
     const actions = {
       play: () => player.togglePlay(),
-      back: () => this.#step(-1),
-      forward: () => this.#step(1),
+      back: () => player.step(-1),
+      forward: () => player.step(1),
       "plan-in": () => plan.zoom(ZOOM_STEP),
       "plan-out": () => plan.zoom(1 / ZOOM_STEP),
       "plan-fit": () => plan.fit(),
       "time-in": () => player.zoom(ZOOM_STEP),
       "time-out": () => player.zoom(1 / ZOOM_STEP),
       "time-fit": () => player.view(0, player.track.duration),
+      raw: () => {
+        parts.root.classList.toggle("large-frame");
+        player.set();
+      },
       clear: this.#clear,
       place: this.#togglePlacing,
       exclude: editor.exclude,
@@ -91,17 +101,20 @@ class Timeline {
     const { player, editor } = this;
     // Streamlit's own shortcuts (R reruns, C clears caches) cannot see that a field in here has the focus.
     event.stopPropagation();
-    if (event.target.matches("input, select") || (event.key === " " && event.target.matches("button"))) return;
+    if (event.target.matches("input, select") || (event.key === " " && event.target.matches("button")))
+      return;
     const stride = event.shiftKey ? 10 : 1;
     const plain = {
       " ": () => player.togglePlay(),
-      arrowleft: () => this.#step(-stride),
-      arrowright: () => this.#step(stride),
+      arrowleft: () => player.step(-stride),
+      arrowright: () => player.step(stride),
       escape: this.#clear,
       p: this.#togglePlacing,
       x: editor.exclude,
       v: () => player.selectRange(...player.track.visit(player.row)),
-      ...Object.fromEntries([1, 2, 3, 4, 5, 6, 7, 8, 9].map((digit) => [digit, () => editor.assign(digit - 1)])),
+      ...Object.fromEntries(
+        [1, 2, 3, 4, 5, 6, 7, 8, 9].map((digit) => [digit, () => editor.assign(digit - 1)]),
+      ),
     };
     const withControl = { z: event.shiftKey ? editor.redo : editor.undo, y: editor.redo };
     const action = (event.ctrlKey || event.metaKey ? withControl : plain)[event.key.toLowerCase()];

@@ -46,7 +46,8 @@ export class Panel {
 
     if (this.#shown.track !== track) this.#listChoices(track);
     track.queue.forEach((queued, index) => (parts.queue.children[index].ariaPressed = queued === row));
-    if (this.#shown.selection !== selection || this.#shown.ink !== theme.ink) this.#showGallery(selection, theme);
+    if (this.#shown.selection !== selection || this.#shown.ink !== theme.ink)
+      this.#showGallery(selection, theme);
     this.#shown = { track, selection, ink: theme.ink };
   }
 
@@ -58,10 +59,16 @@ export class Panel {
       const title = index < 9 ? `Assign this zone (${index + 1})` : "Assign this zone";
       return element("button", { title, onclick: () => editor.assign(index) }, swatch, name);
     };
-    const queueButton = (row) => element("button", { onclick: () => editor.ask(row) }, `Frame ${track.frame[row]}`);
+    const queueButton = (row) =>
+      element("button", { onclick: () => editor.ask(row) }, `Frame ${track.frame[row]}`);
     parts.zones.replaceChildren(...track.zones.map(zoneButton));
     parts.queue.replaceChildren(...track.queue.map(queueButton));
-    parts.edits.replaceChildren(...track.edits.slice(-EDITS_LISTED).reverse().map((edit) => this.#editItem(edit)));
+    parts.edits.replaceChildren(
+      ...track.edits
+        .slice(-EDITS_LISTED)
+        .reverse()
+        .map((edit) => this.#editItem(edit)),
+    );
     parts.refit.classList.toggle("primary", track.outdated);
     parts.undo.disabled = !track.canUndo;
     parts.redo.disabled = !track.canRedo;
@@ -69,10 +76,17 @@ export class Panel {
 
   #editItem({ id, kind, row, size, zone, position, suspect }) {
     const { player, editor } = this;
-    const which = size === 1 ? `Frame ${player.track.frame[row]}` : `${frames(size)} from ${player.track.frame[row]}`;
-    const where = position ? `pinned at ${position.map((metres) => metres.toFixed(2)).join(", ")}` : `in ${zone}`;
+    const which =
+      size === 1 ? `Frame ${player.track.frame[row]}` : `${frames(size)} from ${player.track.frame[row]}`;
+    const where = position
+      ? `pinned at ${position.map((metres) => metres.toFixed(2)).join(", ")}`
+      : `in ${zone}`;
     const text = `${suspect ? "Probably wrong: " : ""}${which} ${kind === "exclusion" ? "excluded" : where}`;
-    const show = { className: suspect ? "link suspect" : "link", title: text, onclick: () => player.seek(row) };
+    const show = {
+      className: suspect ? "link suspect" : "link",
+      title: text,
+      onclick: () => player.seek(row),
+    };
     const remove = { className: "link", onclick: () => editor.remove(id) };
     return element("li", {}, element("button", show, text), element("button", remove, "Remove"));
   }
@@ -89,7 +103,12 @@ export class Panel {
       if (player.selection !== selection) return;
       const canvases = rows.map(() => element("canvas", {}));
       const thumbnail = (row, index) =>
-        element("button", { onclick: () => player.seek(row) }, canvases[index], `Frame ${player.track.frame[row]}`);
+        element(
+          "button",
+          { onclick: () => player.seek(row) },
+          canvases[index],
+          `Frame ${player.track.frame[row]}`,
+        );
       parts.gallery.replaceChildren(...rows.map(thumbnail));
       parts.gallery.hidden = false;
       canvases.forEach((canvas, index) => drawRaw(canvas, theme, player.track.raw, values[index], false));

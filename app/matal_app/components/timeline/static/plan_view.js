@@ -31,11 +31,16 @@ export class PlanView {
   draw(theme) {
     const { track, row, selection, start, end } = this.player;
     this.#project();
-    const pen = this.#backdrop.begin(this.canvas, theme, [track, selection, start, end, this.#camera], (back) => {
-      this.#drawFloor(back, theme);
-      this.#drawWalk(back);
-      this.#drawNotes(back, theme);
-    });
+    const pen = this.#backdrop.begin(
+      this.canvas,
+      theme,
+      [track, selection, start, end, this.#camera],
+      (back) => {
+        this.#drawFloor(back, theme);
+        this.#drawWalk(back, theme);
+        this.#drawNotes(back, theme);
+      },
+    );
     this.#drawPlayhead(pen, theme, row);
     if (this.#lasso) {
       const loop = polyline([...this.#lasso, this.#lasso[0]]);
@@ -97,28 +102,36 @@ export class PlanView {
     styled(pen, { lineWidth: 1.5, globalAlpha: 0.8 }, () => pen.stroke(outline));
   }
 
-  #drawWalk(pen) {
+  #drawWalk(pen, theme) {
     const { selection } = this.player;
     const rows = this.#rowsInView();
     const sparse = rows.length <= MOST_FRAMES_JOINED;
     if (sparse) styled(pen, { globalAlpha: 0.18 }, () => pen.stroke(this.#path(rows)));
-    styled(pen, { globalAlpha: selection.length ? 0.25 : 0.85 }, () => this.#drawDots(pen, rows, sparse ? 3 : 2));
-    styled(pen, {}, () => this.#drawDots(pen, selection, 4));
+    styled(pen, { globalAlpha: selection.length ? 0.25 : 0.85 }, () =>
+      this.#drawDots(pen, theme, rows, sparse ? 3 : 2),
+    );
+    styled(pen, {}, () => this.#drawDots(pen, theme, selection, 4));
   }
 
   /** At most one dot for each dot-sized cell, which bounds the painting however long the walk. */
-  #drawDots(pen, rows, size) {
+  #drawDots(pen, theme, rows, size) {
     const { clientWidth: width, clientHeight: height } = this.canvas;
     const across = Math.ceil(width / size);
     const taken = new Uint8Array(across * Math.ceil(height / size));
-    let colour;
+    const byColour = new Map();
     for (const row of rows) {
       const [x, y] = this.#pixelOf(row);
       const cell = Math.floor(y / size) * across + Math.floor(x / size);
       if (!(x >= 0 && x < width && y >= 0 && y < height) || taken[cell]) continue;
       taken[cell] = 1;
-      if (colour !== this.player.track.colour(row)) pen.fillStyle = colour = this.player.track.colour(row);
-      pen.fillRect(x - size / 2, y - size / 2, size, size);
+      const colour = this.player.track.colour(row);
+      if (!byColour.has(colour)) byColour.set(colour, []);
+      byColour.get(colour).push([x - size / 2, y - size / 2]);
+    }
+    for (const [colour, corners] of byColour) {
+      // A little of the text's colour lets yellow show on a light page, and navy on a dark one.
+      pen.fillStyle = `color-mix(in srgb, ${colour} 82%, ${theme.ink})`;
+      for (const [x, y] of corners) pen.fillRect(x, y, size, size);
     }
   }
 
@@ -129,7 +142,12 @@ export class PlanView {
     });
     for (const { position } of edits.filter((edit) => edit.position)) {
       const [x, y] = this.#pixel(position);
-      const pin = polyline([[x, y], [x - 6, y - 14], [x + 6, y - 14], [x, y]]);
+      const pin = polyline([
+        [x, y],
+        [x - 6, y - 14],
+        [x + 6, y - 14],
+        [x, y],
+      ]);
       styled(pen, { strokeStyle: theme.paper, lineWidth: 3 }, () => pen.stroke(pin));
       pen.fill(pin);
     }
@@ -137,7 +155,14 @@ export class PlanView {
     const power = 10 ** Math.floor(Math.log10(reach));
     const metres = power * ([5, 2].find((step) => step * power <= reach) ?? 1);
     const [right, y] = [12 + metres * this.scale, this.canvas.clientHeight - 12];
-    pen.stroke(polyline([[12, y - 4], [12, y], [right, y], [right, y - 4]]));
+    pen.stroke(
+      polyline([
+        [12, y - 4],
+        [12, y],
+        [right, y],
+        [right, y - 4],
+      ]),
+    );
     haloText(pen, theme, `${Number(metres.toPrecision(1))} m`, [right + 6, y - 2]);
   }
 
@@ -146,14 +171,25 @@ export class PlanView {
     const here = this.#pixelOf(row);
     if (Number.isFinite(track.trueX?.[row])) {
       const [x, y] = this.#pixel([track.trueX[row], track.trueY[row]]);
-      const cross = polyline([[x - 5, y + 5], [x + 5, y - 5]], polyline([[x - 5, y - 5], [x + 5, y + 5]]));
+      const cross = polyline(
+        [
+          [x - 5, y + 5],
+          [x + 5, y - 5],
+        ],
+        polyline([
+          [x - 5, y - 5],
+          [x + 5, y + 5],
+        ]),
+      );
       styled(pen, { lineWidth: 2 }, () => pen.stroke(cross));
       const corner = [this.canvas.clientWidth - 10, this.canvas.clientHeight - 14];
       styled(pen, { textAlign: "right" }, () => haloText(pen, theme, "× true position", corner));
     }
     if (Number.isNaN(here[0])) return;
     const trail = Array.from({ length: TRAIL_FRAMES }, (_, index) => row - TRAIL_FRAMES + 1 + index);
-    const recent = trail.filter((other) => track.seq[other] === track.seq[row] && !Number.isNaN(track.x[other]));
+    const recent = trail.filter(
+      (other) => track.seq[other] === track.seq[row] && !Number.isNaN(track.x[other]),
+    );
     styled(pen, { lineWidth: 2, globalAlpha: 0.7 }, () => pen.stroke(this.#path(recent)));
     const reach = circle(here, track.radius[row] * this.scale);
     styled(pen, { globalAlpha: 0.08 }, () => pen.fill(reach));
@@ -167,7 +203,9 @@ export class PlanView {
   #press(point, event) {
     if (event.button !== 0) {
       const from = this.#camera;
-      return { move: ([x, y]) => this.#look({ ...from, x: from.x + x - point[0], y: from.y + y - point[1] }) };
+      return {
+        move: ([x, y]) => this.#look({ ...from, x: from.x + x - point[0], y: from.y + y - point[1] }),
+      };
     }
     return {
       click: () => (this.player.placing ? this.onPlace(this.#metres(point)) : this.#seekNear(point)),

@@ -31,8 +31,16 @@ export class Player {
     this.#show(row);
   }
 
+  /** Stepping and playing keep to the selection, if there is one. */
+  step(frames) {
+    const { selection, row } = this;
+    if (!selection.length) return this.seek(row + frames);
+    const place = frames > 0 ? selection.findLastIndex((each) => each <= row) : this.#nextSelected(row);
+    this.seek(selection[clamp(place + frames, 0, selection.length - 1)]);
+  }
+
   togglePlay() {
-    if (!this.playing && this.row === this.track.length - 1) this.seek(0);
+    if (!this.playing && this.row >= this.#lastRow) this.seek(this.selection[0] ?? 0);
     this.#lastTick = performance.now();
     this.set({ playing: !this.playing });
   }
@@ -45,7 +53,10 @@ export class Player {
 
   selectRange(one, other, kept = []) {
     const first = Math.min(one, other);
-    this.select(Array.from({ length: Math.abs(other - one) + 1 }, (_, index) => first + index), kept);
+    this.select(
+      Array.from({ length: Math.abs(other - one) + 1 }, (_, index) => first + index),
+      kept,
+    );
   }
 
   /** The rows that an edit would change. */
@@ -74,6 +85,16 @@ export class Player {
     this.set = () => {};
   }
 
+  get #lastRow() {
+    return this.selection.at(-1) ?? this.track.length - 1;
+  }
+
+  /** The place in the selection of the first row from `row` on. */
+  #nextSelected(row) {
+    const place = this.selection.findIndex((each) => each >= row);
+    return place < 0 ? this.selection.length : place;
+  }
+
   #show(row) {
     const moment = this.track.clock[row];
     const span = this.end - this.start;
@@ -85,8 +106,11 @@ export class Player {
     if (this.playing) {
       this.#moment += (Math.max(0, now - this.#lastTick) / 1000) * this.speed;
       this.#lastTick = now;
-      this.#show(this.track.rowAt(this.#moment));
-      this.playing = this.#moment < this.track.duration;
+      const row = clamp(this.track.rowAt(this.#moment), this.row, this.#lastRow);
+      const selected = this.selection[this.#nextSelected(row)] ?? row;
+      if (selected > row) this.seek(selected);
+      else this.#show(row);
+      this.playing = this.row < this.#lastRow;
     }
     this.#request = 0;
     this.draw();

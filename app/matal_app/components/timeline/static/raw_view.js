@@ -13,7 +13,13 @@ function image(pen, { shape: [rows, columns] }, values, { width, height }) {
   source.getContext("2d").putImageData(pixels, 0, 0);
   const scale = Math.min(width / columns, height / rows);
   pen.imageSmoothingEnabled = scale < 3;
-  pen.drawImage(source, (width - columns * scale) / 2, (height - rows * scale) / 2, columns * scale, rows * scale);
+  pen.drawImage(
+    source,
+    (width - columns * scale) / 2,
+    (height - rows * scale) / 2,
+    columns * scale,
+    rows * scale,
+  );
 }
 
 /** Ranges around the sensor, with the middle beam pointing up. */
@@ -24,7 +30,12 @@ function scan(pen, { high, colours }, values, { width, height }) {
   pen.fillStyle = colours[0];
   values.forEach((range, beam) => {
     const angle = 2 * Math.PI * ((beam + 0.5) / values.length - 0.5);
-    pen.fillRect(centre[0] - scale * range * Math.sin(angle) - 1, centre[1] - scale * range * Math.cos(angle) - 1, 2, 2);
+    pen.fillRect(
+      centre[0] - scale * range * Math.sin(angle) - 1,
+      centre[1] - scale * range * Math.cos(angle) - 1,
+      2,
+      2,
+    );
   });
 }
 
@@ -32,7 +43,10 @@ function lines(pen, { shape: [, length], low, high, colours }, values, { width, 
   const x = (index) => PAD + ((width - 2 * PAD) * index) / Math.max(1, length - 1);
   const y = (value) => height - PAD - clamp((value - low) / (high - low), 0, 1) * (height - PAD - top);
   for (let line = 0; line * length < values.length; line++) {
-    const points = Array.from(values.subarray(line * length, (line + 1) * length), (value, index) => [x(index), y(value)]);
+    const points = Array.from(values.subarray(line * length, (line + 1) * length), (value, index) => [
+      x(index),
+      y(value),
+    ]);
     styled(pen, { strokeStyle: colours[line % colours.length] }, () => pen.stroke(polyline(points)));
   }
 }
@@ -53,7 +67,12 @@ function bars(pen, { names, low, high, colours }, values, { width, height, top, 
     // Channel names mostly differ at their ends.
     pen.fillText(names[channel].slice(-Math.floor(step / 6)), middle, floor + 9, step - 2);
     const missing = Number.isNaN(value);
-    pen.fillText(missing ? "–" : Number(value.toPrecision(3)), middle, floor - (missing ? 0 : tall) - 7, step - 2);
+    pen.fillText(
+      missing ? "–" : Number(value.toPrecision(3)),
+      middle,
+      floor - (missing ? 0 : tall) - 7,
+      step - 2,
+    );
   });
 }
 
@@ -63,6 +82,11 @@ export function drawRaw(canvas, theme, format, values, detailed) {
   const pen = begin(canvas, theme);
   const caption = detailed && format.caption;
   if (caption) styled(pen, { globalAlpha: 0.7 }, () => pen.fillText(caption, PAD, 11));
-  const box = { width: canvas.clientWidth, height: canvas.clientHeight, top: caption ? CAPTION + 4 : PAD, detailed };
+  const box = {
+    width: canvas.clientWidth,
+    height: canvas.clientHeight,
+    top: caption ? CAPTION + 4 : PAD,
+    detailed,
+  };
   PAINTERS[format.kind](pen, format, values, box);
 }

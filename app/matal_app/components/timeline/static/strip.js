@@ -29,7 +29,13 @@ export class Strip {
     if (x < GUTTER - 1 || x > GUTTER + this.#width + 1) return;
     styled(pen, { fillStyle: theme.paper }, () => pen.fillRect(x - 2, 0, 4, this.canvas.clientHeight));
     pen.fillRect(x - 1, 0, 2, this.canvas.clientHeight);
-    pen.fill(polyline([[x - 7, 0], [x + 7, 0], [x, 10]]));
+    pen.fill(
+      polyline([
+        [x - 7, 0],
+        [x + 7, 0],
+        [x, 10],
+      ]),
+    );
   }
 
   get #width() {
@@ -75,7 +81,12 @@ export class Strip {
     const selected = new Uint8Array(track.length);
     for (const row of selection) selected[row] = 1;
     const bar = (x, [top, height], fillStyle, globalAlpha, share = 1) => {
-      Object.assign(pen, { fillStyle, globalAlpha }).fillRect(x, top + height * (1 - share), 1, height * share);
+      Object.assign(pen, { fillStyle, globalAlpha }).fillRect(
+        x,
+        top + height * (1 - share),
+        1,
+        height * share,
+      );
     };
     const rowAt = (x) => track.rowAt(this.#moment(x, width));
     for (let x = GUTTER; x < GUTTER + width; x++) {

@@ -58,7 +58,9 @@ export class Track {
   describeFrame(row) {
     const t = this.t[row];
     const isDate = t > FIRST_DATE && t < 10 * FIRST_DATE;
-    const time = isDate ? `${new Date(t * 1000).toISOString().slice(0, 21).replace("T", " ")} UTC` : `${t.toFixed(2)} s`;
+    const time = isDate
+      ? `${new Date(t * 1000).toISOString().slice(0, 21).replace("T", " ")} UTC`
+      : `${t.toFixed(2)} s`;
     const file = this.files.length > 1 ? ` · ${this.files[this.file[row]]}` : "";
     return `Frame ${this.frame[row]} · ${time}${file}`;
   }
