@@ -67,8 +67,8 @@ def _pin(cells: dict[str, Any], metres: float, recording: Recording, index: Fram
         first = _frame_at(cells, "t", index.file(file), recording)
     if last is None and "last_t" in cells:
         last = _frame_at(cells, "last_t", index.file(file), recording)
-        ends = [int(index.rows(Pin(frame, recording=file))[0]) for frame in (first, last)]
-        first, last = _frames_between(*ends, index.file(file), recording)
+        start, stop = (int(index.rows(Pin(frame, recording=file))[0]) for frame in (first, last))
+        first, last = _frames_between(start, stop, index.file(file), recording)
     if last is not None and last < first:
         raise MatalError(f"the range ends at frame {last}, before its start at {first}. Swap its ends.")
     pin = Pin(first, x, y, zone if x is None else None, last, file)
@@ -123,7 +123,7 @@ def _moments(cells: dict[str, Any], key: str, other_unit: bool) -> list[float]:
     from matal_core.recording.tables import times
 
     if times.holds_dates(written := pa.array([cells[key]])):
-        return times.dates(written, None, []).tolist()
+        return [times.dates(written, order)[0] for order in (times.DAY_FIRST, times.MONTH_FIRST)]
     return [_number(cells, key) / ticks for ticks in ((1, 1e3, 1e6, 1e9) if other_unit else (1,))]
 
 

@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from matal_core.errors import MatalError
 from matal_core.recording import clock, limits, names
 from matal_core.recording.draft import Draft
-from matal_core.recording.frames import Frames, convert
+from matal_core.recording.frames import Frames, convert, frame_bytes
 from matal_core.recording.intake import Intake
 from matal_core.recording.options import NeedsOption, ReadOptions
-
-FEWEST_FOR_A_TREND = 20
+from matal_core.recording.timeline import FEWEST_FOR_A_TREND
 
 
 def draft_from_arrays(arrays: Mapping[str, Frames], options: ReadOptions, format: str) -> Draft:
@@ -72,7 +72,7 @@ def _is_vector(array: Frames) -> bool:
 
 
 def _loaded(array: Frames) -> np.ndarray:
-    limits.check_limit("bytes to load", np.prod(array.shape) * array.dtype.itemsize, limits.MAX_LOADED_BYTES)
+    limits.check_limit("bytes to load", len(array) * frame_bytes(array), limits.MAX_LOADED_BYTES)
     return array[:]
 
 
@@ -184,8 +184,8 @@ def _hides_a_clock(x: Frames, titles: tuple[str, ...] | None, options: ReadOptio
     return len(first) >= FEWEST_FOR_A_TREND and bool((np.diff(first) >= 0).all() and first[-1] > first[0])
 
 
-def _columns(arrays: Mapping[str, Frames]) -> dict[str | int, np.ndarray]:
-    columns: dict[str | int, np.ndarray] = {}
+def _columns(arrays: Mapping[str, Frames]) -> dict[str, np.ndarray]:
+    columns = {}
     for name, array in arrays.items():
         if array.dtype.names:
             return dict(
@@ -199,10 +199,12 @@ def _columns(arrays: Mapping[str, Frames]) -> dict[str | int, np.ndarray]:
     if not count:
         raise MatalError("it holds no array of frames. Save the readings as x, of shape (frames, channels).")
     columns = {name: column for name, column in columns.items() if len(column) == count}
-    return {"reading": columns["x"]} if list(columns) == ["x"] else columns
+    if len({_group(name) for name in columns}) == 1:
+        return {_leaf(name): column for name, column in columns.items()}
+    return columns
 
 
-def _as_table(columns: Mapping[str | int, np.ndarray], options: ReadOptions, intake: Intake) -> Draft:
+def _as_table(columns: Mapping[Any, np.ndarray], options: ReadOptions, intake: Intake) -> Draft:
     import pyarrow as pa
 
     from matal_core.recording.tables.convert import draft_from_table

@@ -15,6 +15,7 @@ from matal_core.recording.recording import Recording
 from matal_core.recording.sensor_guess import NOT_HEARD, guess_sensor, is_signal_strength
 
 ASSUMED_RATE = 2.0
+LATEST_SECOND = 1e15  # only a damaged time is larger
 
 
 @dataclass
@@ -63,6 +64,8 @@ def finish(draft: Draft, name: str, sensor: str | None, options: ReadOptions) ->
     x = settle(draft.x) if np.array_equal(rows, np.arange(count)) else choose(draft.x, rows)
     if options.missing:
         x = convert(x, lambda frames: _without(frames, options.missing))
+    if all(np.isnan(block).all() for block in blocks(x)):
+        raise MatalError("every reading is missing. Check the columns' roles, and that the sensor was on.")
     intake.sensor_guessed = not (sensor or draft.sensor)
     sensor = sensor or draft.sensor or guess_sensor(x, (*draft.hints, *(draft.channels or ())))
     intake.dropped = sorted((replace(entry, file=name) for entry in intake.dropped), key=lambda d: d.first)
@@ -82,6 +85,7 @@ def _times(draft: Draft, frames: np.ndarray, options: ReadOptions) -> np.ndarray
     t = draft.t
     if t is not None and t.shape != frames.shape:
         raise MatalError(f"it has {len(frames)} frames but {t.size} times. Give each frame one time.")
+    t = None if t is None else np.where(np.abs(t) < LATEST_SECOND, t, np.nan)
     if t is not None and np.isfinite(t).any() and (len(t) == 1 or np.nanmin(t) < np.nanmax(t)):
         draft.intake.dropped += drops(frames[~np.isfinite(t)], "frame", "no time")
         return t

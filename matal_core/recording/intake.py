@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -55,7 +55,7 @@ class Intake:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Intake:
-        return cls(**saved | {"dropped": [Dropped(**entry) for entry in saved["dropped"]]})
+        return replace(cls(**saved), dropped=[Dropped(**entry) for entry in saved["dropped"]])
 
     @classmethod
     def merged(cls, parts: Sequence[Intake]) -> Intake:

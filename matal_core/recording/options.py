@@ -48,7 +48,7 @@ class ReadOptions:
         decimal: `.` or `,`.
         missing: Values that stand for "not measured", such as 100 or -110.
         time_unit: The unit of numeric times.
-        time_format: A `strptime` format for dates.
+        time_format: `day-first`, `month-first`, or a `strptime` format for dates.
         rate: Frames a second, for a file with no times.
         gap: Seconds of silence that start a new sequence.
         window: In a long table, the seconds of readings that make one frame.

@@ -40,7 +40,7 @@ def summarize(recording: Recording) -> dict[str, Any]:
         "columns": intake.columns,
         "truth": recording.truth is not None,
         "seconds": float(steps[inside].sum()),
-        "rate": float(1 / steps[steady].mean()) if interval else None,
+        "rate": float(1 / steps[steady].mean()) if interval > 1e-9 else None,
         "repeated_times": int(np.count_nonzero(inside & (steps == 0))),
         "gap_count": len(gaps),
         "gaps": [_gap(recording, row + 1) for row in gaps[:LISTED]],

@@ -7,6 +7,8 @@ import numpy as np
 # A pause starts a new sequence when it is long both for this recording and for a walker.
 GAP_SECONDS = 10.0
 GAP_INTERVALS = 20
+FEWEST_FOR_A_TREND = 20  # rows that must rise for a column to pass for a clock
+SHORTEST_WALK = 1.0  # seconds; a clock that falls by less is only jitter
 
 
 def typical_step(t: np.ndarray) -> float:
@@ -32,6 +34,7 @@ def restarts(t: np.ndarray, gap: float) -> list[int]:
         return []
     near_start = t.min() + 2 * typical_step(t)
     far = falls[(t[falls - 1] - t[falls] > gap) | (t[falls] <= near_start)]
+    far = far[t[far - 1] - t[far] >= SHORTEST_WALK]
     lasting = [row for row in far.tolist() if 2 <= row < len(t) - 1 and t[row + 1] < t[row - 1]]
     lasting = [row for row in lasting if t[row] < t[row - 2]]
     pieces = [t[start:stop] for start, stop in pairwise([0, *lasting, len(t)])]
@@ -41,7 +44,7 @@ def restarts(t: np.ndarray, gap: float) -> list[int]:
 def _interleave(before: np.ndarray, after: np.ndarray) -> bool:
     """Whether two pieces, once sorted together, would alternate rather than sit in whole blocks."""
     from_after = np.argsort(np.concatenate([before, after]), kind="stable") >= len(before)
-    return np.count_nonzero(np.diff(from_after)) >= 4
+    return int(np.count_nonzero(np.diff(from_after))) >= 4
 
 
 def walks_of(t: np.ndarray, labels: np.ndarray | None, gap: float) -> np.ndarray:

@@ -114,8 +114,8 @@ def _matched(known: pd.DataFrame, frames: pd.DataFrame) -> np.ndarray:
         )
     numbers = frames["frame"].to_numpy(int)
     rows = np.arange(len(frames)) if len(known) == len(frames) else None
-    if rows is None and not several and len(known) == numbers.max() + 1:
-        rows = numbers  # it has rows for the dropped frames too
+    if rows is None and not several and len(known) - numbers.max() in (1, 2):
+        rows = numbers  # it has rows for the dropped frames too, perhaps for a last one that was cut off
     if "t" in known:
         t, own = frames["t"].to_numpy(float), known["t"].to_numpy(float)
         if rows is None or not np.allclose(own[rows], t, rtol=0, atol=1e-3):

@@ -26,7 +26,7 @@ def layout(head: bytes) -> tuple[int, str] | None:
         for order, sign in ORDERS.items():
             if len(head) >= start + 2 + HEADER_BYTES:
                 size, _, csi, tones, _, _, payload = struct.unpack_from(f"{sign}H{HEADER}", head, start)
-                if size == HEADER_BYTES + csi + payload and tones in (0, *TONES):
+                if size == HEADER_BYTES + csi + payload and (tones in TONES or not csi):
                     return start, order
     return None
 

@@ -34,7 +34,7 @@ def _read_version_7_3(path: Path) -> dict[str, Any]:
     h5py, pymatreader = (import_extra(name, "hdf5", "Reading MAT v7.3") for name in ("h5py", "pymatreader"))
     with h5py.File(path, "r") as file:
         checked_datasets(file, path, limits.MAX_LOADED_BYTES)
-    return pymatreader.read_mat(path)
+    return dict(sorted(pymatreader.read_mat(path).items()))  # it gives them in no fixed order
 
 
 def _arrays(value: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:

@@ -115,6 +115,8 @@ def _decode(reports: list[Report], shape: tuple[int, int, int]) -> np.ndarray:
         csi[report.antenna] = decoder.csi[0]
     offset, (nearest, farthest) = np.abs(np.fft.fftfreq(tones, 1 / tones)), USED_TONES[tones]
     csi[..., (offset < nearest) | (offset > farthest)] = np.nan
+    if reports[0].chip == "43455c0":
+        csi[..., :3] = np.nan  # these hold status bytes
     return csi
 
 

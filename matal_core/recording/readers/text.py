@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,14 +19,15 @@ from matal_core.progress import OnProgress, Progress
 from matal_core.recording import limits
 from matal_core.recording.intake import Intake, drops
 from matal_core.recording.options import ReadOptions
-from matal_core.recording.tables.cells import VALUE, matches, numbers, text
+from matal_core.recording.tables.cells import VALUE, matches
 from matal_core.recording.tables.header import HEAD_ROWS, find_header, is_comment, usual_width
 from matal_core.recording.tables.table import Chunk, Table
 
 BLOCK_CHARACTERS = 4 * 2**20
+ENCODINGS = ("utf_8", "utf_16", "cp1252", "latin_1")
 SPACES = " "
 # Runs of blanks, but for the one between a date and its time.
-BLANKS = re.compile(r"(?<![-/]\d\d)[ \t]+|[ \t]+(?!\d\d:)")
+BLANKS = re.compile(r"(?<![-/]\d\d)(?<![./]20\d\d)[ \t]+|[ \t]+(?!\d\d?:\d\d:\d\d(?!:))")
 
 
 def read(path: Path, options: ReadOptions, progress: OnProgress) -> Table:
@@ -54,13 +56,8 @@ def text_blocks(path: Path, progress: OnProgress) -> Iterator[str]:
         stream: IO[bytes] | gzip.GzipFile = (
             gzip.GzipFile(fileobj=raw) if path.suffix.lower() == ".gz" else raw
         )
-        start = stream.read(2**18).rstrip(b"\0") + stream.readline(2**16)
+        file = io.TextIOWrapper(stream, _encoding(stream.read(2**18)), errors="replace")
         stream.seek(0)
-        found = charset_normalizer.from_bytes(start + b"\0" * (b"\0" in start and len(start) % 2)).best()
-        if found is None:
-            raise MatalError("it is neither text nor a format that matal reads. Export it as CSV or NPZ.")
-        encoding = "utf-8-sig" if found.encoding in ("ascii", "utf_8") else found.encoding
-        file = io.TextIOWrapper(stream, encoding, errors="replace")
         while block := file.read(BLOCK_CHARACTERS):
             rest = file.readline(limits.MAX_LINE_BYTES + 1)
             limits.check_limit("characters in a line", len(rest), limits.MAX_LINE_BYTES)
@@ -68,6 +65,17 @@ def text_blocks(path: Path, progress: OnProgress) -> Iterator[str]:
             limits.check_unpacked(total, size)
             yield (block + rest).rstrip("\0\x1a")
             progress(Progress(f"Reading {path.name}", raw.tell() / size))
+
+
+def _encoding(start: bytes) -> str:
+    # A table of numbers has too few letters to tell other code pages by, and looks like noise in any.
+    whole_lines = start[: start.rfind(b"\n") + 1] or start
+    whole_lines += b"\0" * (b"\0" in whole_lines and len(whole_lines) % 2)
+    fits = charset_normalizer.from_bytes(whole_lines, cp_isolation=list(ENCODINGS), threshold=math.inf)
+    found = min(fits, key=lambda match: ENCODINGS.index(match.encoding), default=None)
+    if found is None or "\0" in str(found).rstrip("\0")[:4096]:
+        raise MatalError("it is neither text nor a format that matal reads. Export it as CSV or NPZ.")
+    return "utf-8-sig" if found.encoding == "utf_8" else found.encoding
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -105,13 +113,8 @@ def _chunks(
             block, following = block + following[:end], following[end:]
         if block.strip():
             chunk = _parse(block, line, separator, width, intake)
-            if (
-                following is None
-                and not block.endswith("\n")
-                and _ends_mid_value(chunk, line + block.count("\n"))
-            ):
-                intake.dropped += drops(chunk.lines[-1:], "line", "the file ends in the middle of a value")
-                chunk = chunk.keep(chunk.lines < chunk.lines[-1])
+            if following is None and not block.endswith("\n") and len(chunk.lines):
+                chunk.unfinished = chunk.lines[-1] == line + block.count("\n")
             yield chunk
         line, block = line + block.count("\n"), following
 
@@ -170,18 +173,3 @@ def _says_nothing(chunk: Chunk) -> np.ndarray:
         if not blank.any():
             break
     return blank | matches(chunk.columns[0], r"^(#|%|//)(\s|$)|^#[a-z]|^```")
-
-
-def _ends_mid_value(chunk: Chunk, last_line: int) -> bool:
-    """Whether the last cell of an unfinished line is both shorter than any above it, and unlike them."""
-    cells = text(chunk.columns[-1][-1000:])
-    if len(cells) < 3 or chunk.lines[-1] != last_line or not cells[-1].is_valid:
-        return False
-    *above, last = cells.drop_null().to_pylist()
-    if not above or len(last) >= min(map(len, above)):
-        return False
-    values, wordy = numbers(cells.drop_null())
-    known = values[:-1][np.isfinite(values[:-1])]
-    if wordy[:-1].all():
-        return any(cell.startswith(last) for cell in above)
-    return len(known) > 1 and (last == "-" or np.abs(known - values[-1]).min() > np.ptp(known))

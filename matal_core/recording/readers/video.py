@@ -21,7 +21,8 @@ CONTAINERS = {"format_whitelist": "mov,matroska,avi,mpegts", "protocol_whitelist
 
 def read(path: Path, options: ReadOptions, progress: OnProgress) -> Draft:
     av = import_extra("av", "video", "Reading video")
-    intake, numbers, times, lost = Intake("video"), [], [], []
+    intake, numbers, lost = Intake("video"), [], []
+    times: list[float] = []
     with (
         path.open("rb") as file,
         av.open(file, container_options=CONTAINERS, metadata_errors="ignore") as video,
@@ -42,7 +43,8 @@ def read(path: Path, options: ReadOptions, progress: OnProgress) -> Draft:
                 if options.max_rate and times and t - times[-1] < 0.999 / options.max_rate:
                     continue
                 turns = round(frame.rotation / 90) % 4
-                size = size or scaled_size(*(frame.width, frame.height)[:: -1 if turns % 2 else 1], options)
+                upright = (frame.height, frame.width) if turns % 2 else (frame.width, frame.height)
+                size = size or scaled_size(*upright, options)
                 width, height = size[::-1] if turns % 2 else size
                 picture = frame.to_ndarray(width=width, height=height, format="rgb24", interpolation="AREA")
                 numbers.append(number)

@@ -12,7 +12,11 @@ from matal_core.recording.options import NeedsOption
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 NOTHING = r"(?i)^([-+]?(nan|inf|infinity)|n/?a|null|none|nil|missing|-+|\?|#[a-z/0]+[!?]?|)$"
 # Looser, for telling rows of data from titles and names: a number, a date or a time of day.
-VALUE = re.compile(r"[-+−(]?[.,]?\d([\d.,:/'\s+TZ-]|[eE][-+]?\d|[AP]M|UTC)*\)?\s?(dBm|dB|m)?")
+VALUE = re.compile(
+    r"[-+−(]?[\d.,'\s]{0,40}\d\.?([eE][-+]?\d+)?[-)]?\s?(dBm|dB|m)?|\d{1,4}[-/]\d\d?[-/]\d{2,4}"
+    r"|(\d[\w ./-]{0,24}|[A-Z][a-z]{2},? (?=\d|[A-Z])[\w ]{0,12},? ?\d{0,4} ?)?"
+    r"\d:\d\d(:\d\d([.,]\d+)?)?[\w :+-]{0,16}"
+)
 
 _RESPELLINGS = (
     ("[−–]", "-"),

@@ -1,7 +1,5 @@
 """From a table, wide or long, to a draft of a recording."""
 
-from itertools import pairwise
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -125,39 +123,34 @@ def _frame_numbers(lines: np.ndarray, dropped: list[Dropped]) -> np.ndarray:
 def _pivoted(readings: Draft, labels: pa.Array, options: ReadOptions) -> Draft:
     """Gather a draft that has a row for each reading into one that has a row for each scan."""
     devices, titles = pd.factorize(labels.to_pandas(), sort=True)
-    t, values = readings.t, readings.x[:]
+    t, kinds = readings.t, readings.channels or ()
+    if t is None and not kinds:
+        raise MatalError("it has neither readings nor times of spikes. Name them with the option roles.")
     clock = np.arange(len(devices)) if t is None else t
     walks = scans.walks_of_readings(clock, devices, readings.walks)
     order = np.lexsort((clock, walks))
-    window = options.window or (None if values.shape[1] else scans.EVENT_WINDOW)
-    opens = np.zeros(len(order), bool)
-    for start, stop in pairwise([0, *(np.flatnonzero(np.diff(walks[order])) + 1), len(order)]):
-        part = order[start:stop]
-        opens[start + scans.scan_starts(None if t is None else t[part], devices[part], window)] = True
-    frames, firsts = np.cumsum(opens) - 1, order[opens]
-    shape = (len(firsts), len(titles))
-    if values.shape[1]:
-        x = np.hstack([scans.means(frames, devices[order], column[order], shape) for column in values.T])
+    clock, walks, devices = clock[order], walks[order], devices[order]
+    if kinds:
+        frames = scans.scans(None if t is None else clock, devices, walks, options.window)
+        x = np.hstack([scans.means(frames, devices, values[order]) for values in readings.x[:].T])
     else:
-        x = np.zeros_like(scans.means(frames, devices[order], np.ones(len(order)), shape))
-        np.add.at(x, (frames, devices[order]), 1)
-    kinds = readings.channels or ()
+        frames, clock = scans.bins(clock, walks, options.window or scans.EVENT_WINDOW)
+        x = scans.counts(frames, devices)
+    firsts = np.searchsorted(frames, np.arange(len(x)))
     readings.intake.notes.append(
-        f"{len(order):,} readings of {len(titles):,} devices were gathered into {len(firsts):,} frames."
+        f"{len(order):,} rows from {len(titles):,} devices were gathered into {len(x):,} frames."
     )
-    origin = {
-        name: pd.Series(column).iloc[firsts] for name, column in readings.origin.items() if name != "frame"
-    }
+    del readings.origin["frame"]
     return Draft(
         x=x,
-        t=None if t is None else t[firsts],
+        t=None if t is None else np.interp(np.arange(len(x)), frames[firsts], clock[firsts]),
         intake=readings.intake,
         walks=walks[firsts],
         channels=tuple(f"{title} {kind}" for kind in kinds for title in titles)
         if kinds[1:]
         else tuple(titles),
-        truth=None if readings.truth is None else readings.truth[firsts],
+        truth=None if readings.truth is None else readings.truth[order[firsts]],
         sensor=None if kinds else "spikes",
-        origin=dict(origin),
+        origin={name: pd.Series(column).iloc[order[firsts]] for name, column in readings.origin.items()},
         hints=kinds,
     )

@@ -40,6 +40,11 @@ def gather(table: Table, roles: dict[str, str], options: ReadOptions) -> Rows:
     lines, blocks, cells = [], [], []
     odd_cells, first_odd, count = 0, "", 0
     for chunk in table.chunks:
+        if chunk.unfinished and _ends_mid_value(chunk):
+            table.intake.dropped += drops(
+                chunk.lines[-1:], table.unit, "the file ends in the middle of a value"
+            )
+            chunk = chunk.keep(chunk.lines < chunk.lines[-1])
         count += len(chunk.lines)
         limits.check_limit("rows", count, limits.MAX_FRAMES)
         limits.check_limit("bytes of readings", 4 * count * len(channels), limits.MAX_LOADED_BYTES)
@@ -48,7 +53,7 @@ def gather(table: Table, roles: dict[str, str], options: ReadOptions) -> Rows:
         odd = np.empty(block.shape, bool)
         for place, number in enumerate(channels):
             block[place], odd[place] = numbers(chunk.columns[number], mark)
-        wanted = ~_foreign_rows(table, chunk, odd.any(axis=0) & np.isnan(block).all(axis=0))
+        wanted = ~_foreign_rows(table, chunk, np.logical_and(odd.any(axis=0), np.isnan(block).all(axis=0)))
         if (odd := odd[:, wanted]).any():
             row, place = np.argwhere(odd.T)[0]
             cell = text(chunk.columns[channels[place]].filter(wanted))[int(row)].as_py()[:40]
@@ -76,6 +81,21 @@ def _foreign_rows(table: Table, chunk: Chunk, wordy: np.ndarray) -> np.ndarray:
     table.intake.dropped += drops(chunk.lines[totals], table.unit, "a row of totals")
     table.intake.dropped += drops(chunk.lines[wordy & ~totals], table.unit, "text in place of readings")
     return totals | wordy
+
+
+def _ends_mid_value(chunk: Chunk) -> bool:
+    """Whether the last cell of an unfinished line is both shorter than any above it, and unlike them."""
+    cells = text(chunk.columns[-1][-1000:])
+    if len(cells) < 3 or not cells[-1].is_valid:
+        return False
+    *above, last = cells.drop_null().to_pylist()
+    if not above or len(last) >= min(map(len, above)):
+        return False
+    values, wordy = numbers(cells.drop_null())
+    known = values[:-1][np.isfinite(values[:-1])]
+    if wordy[:-1].all():
+        return any(cell.startswith(last) for cell in above)
+    return len(known) > 1 and (last == "-" or np.abs(known - values[-1]).min() > np.ptp(known))
 
 
 def _stacked(blocks: list[np.ndarray]) -> np.ndarray:

@@ -1,5 +1,7 @@
 """From a long table's single readings to frames."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from matal_core.recording import limits, timeline
@@ -14,7 +16,24 @@ def walks_of_readings(t: np.ndarray, devices: np.ndarray, labels: np.ndarray | N
     return timeline.walks_of(t, labels, timeline.GAP_SECONDS)
 
 
-def scan_starts(t: np.ndarray | None, devices: np.ndarray, window: float | None) -> np.ndarray:
+def scans(t: np.ndarray | None, devices: np.ndarray, walks: np.ndarray, window: float | None) -> np.ndarray:
+    """The frame of each reading, for readings sorted by walk and time."""
+    opens = np.zeros(len(devices), bool)
+    for start, stop in pairwise([0, *(np.flatnonzero(np.diff(walks)) + 1), len(walks)]):
+        opens[start + _scan_starts(None if t is None else t[start:stop], devices[start:stop], window)] = True
+    return np.cumsum(opens) - 1
+
+
+def bins(t: np.ndarray, walks: np.ndarray, window: float) -> tuple[np.ndarray, np.ndarray]:
+    """The frame of each event, and when that frame begins. A silent window is a frame too, but for a gap."""
+    slots = np.floor((t - t[0]) / window + 1e-6)
+    broken = (np.diff(walks) != 0) | (np.diff(t) > max(timeline.GAP_SECONDS, 2 * window))
+    frames = np.concatenate([[0], np.cumsum(np.where(broken, 1, np.diff(slots)))])
+    limits.check_limit("frames", int(frames[-1]), limits.MAX_FRAMES)
+    return frames.astype(np.int64), t[0] + slots * window
+
+
+def _scan_starts(t: np.ndarray | None, devices: np.ndarray, window: float | None) -> np.ndarray:
     """The first reading of each frame, for one walk's readings in time order.
 
     A frame ends at a lull, or when a device is heard again. Both are judged against the usual interval
@@ -49,12 +68,22 @@ def _period(waits: np.ndarray) -> float:
     return float(np.median(waits[waits > 0.05 * np.quantile(waits, 0.8)])) if len(waits) else 1.0
 
 
-def means(rows: np.ndarray, columns: np.ndarray, values: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """The mean of the values that fall in each cell, and NaN where none does."""
-    limits.check_limit("devices", shape[1], limits.MAX_CHANNELS)
-    limits.check_limit("bytes of frames by devices", 4 * shape[0] * shape[1], limits.MAX_LOADED_BYTES)
-    known = np.isfinite(values)
-    cells, owner = np.unique(rows[known] * shape[1] + columns[known], return_inverse=True)
-    grid = np.full(shape, np.nan, np.float32)
+def means(frames: np.ndarray, devices: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each device's mean reading in each frame, and NaN where it has none."""
+    grid, known = _grid(frames, devices, np.nan), np.isfinite(values)
+    cells, owner = np.unique(frames[known] * grid.shape[1] + devices[known], return_inverse=True)
     grid.flat[cells] = np.bincount(owner, values[known]) / np.bincount(owner)
     return grid
+
+
+def counts(frames: np.ndarray, devices: np.ndarray) -> np.ndarray:
+    grid = _grid(frames, devices, 0)
+    np.add.at(grid, (frames, devices), 1)
+    return grid
+
+
+def _grid(frames: np.ndarray, devices: np.ndarray, fill: float) -> np.ndarray:
+    height, width = int(frames.max()) + 1, int(devices.max()) + 1
+    limits.check_limit("devices", width, limits.MAX_CHANNELS)
+    limits.check_limit("bytes of frames by devices", 4 * height * width, limits.MAX_LOADED_BYTES)
+    return np.full((height, width), fill, np.float32)

@@ -25,6 +25,7 @@ class Chunk:
 
     lines: np.ndarray
     columns: list[pa.Array]
+    unfinished: bool = False  # the file ends with the last of them, and with no line end
 
     def keep(self, wanted: np.ndarray) -> Chunk:
         if wanted.all():
@@ -93,7 +94,7 @@ class Table:
                 )
             starts, values = np.cumsum(lengths) - lengths, lists.flatten()
             columns += [values.take(pa.array(starts + place, mask=lengths == 0)) for place in range(width)]
-        return Chunk(chunk.lines, columns)
+        return Chunk(chunk.lines, columns, chunk.unfinished)
 
 
 def joined(parts: Sequence[pa.Array]) -> pa.Array:

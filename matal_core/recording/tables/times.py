@@ -12,6 +12,7 @@ from matal_core.recording import clock, names
 from matal_core.recording.options import NeedsOption, ReadOptions
 from matal_core.recording.tables.cells import is_text, matches, numbers, text
 
+DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 DATE = r"^\d{1,4}[-./]\d{1,2}[-./]\d{2,4}|\d:\d\d"
 DAY_AND_MONTH = r"^(\d{1,2})([-./])(\d{1,2})[-./](\d{4}|\d\d)\b,?(.*)$"
 TIME_OF_DAY = r"^(?:(\d+):)?(\d{1,2}):(\d\d(?:\.\d+)?) ?([AaPp][Mm])?$"
@@ -45,7 +46,7 @@ def seconds(
     if len(columns) > 2:
         raise MatalError(f"it has {len(columns)} time columns. Give the role time to one of them.")
     if options.time_format or holds_dates(columns[0]):
-        t = dates(stamps(columns), options.time_format, notes)
+        t = dates(stamps(columns), options.time_format)
         return clock.unwrapped(t, notes)
     ticks = numbers(columns[0], options.decimal)[0]
     if len(columns) == 2:
@@ -61,10 +62,10 @@ def stamps(columns: Sequence[pa.Array]) -> pa.Array:
     return pc.binary_join_element_wise(*map(text, columns), " ")
 
 
-def dates(cells: pa.Array, format: str | None, notes: list[str]) -> np.ndarray:
+def dates(cells: pa.Array, format: str | None) -> np.ndarray:
     """Seconds since 1970 for dates, which are UTC unless they say otherwise; since midnight for times."""
     written = cells.to_pandas().astype("str")
-    if format or matches(cells, DIGITS_ONLY).any():
+    if format not in (None, DAY_FIRST, MONTH_FIRST) or matches(cells, DIGITS_ONLY).any():
         return _parse(written, format or "%Y%m%d%H%M%S")
     written = written.str.replace(r"(:\d\d:\d\d)[,:](\d+)", r"\1.\2", regex=True)
     if written.str.match(TIME_OF_DAY).mean() >= 0.5:
@@ -73,7 +74,7 @@ def dates(cells: pa.Array, format: str | None, notes: list[str]) -> np.ndarray:
         hours = hours.where(half.isna(), hours % 12 + 12 * (half == "pm"))
         return (hours * 3600 + parts[1].astype(float) * 60 + parts[2].astype(float)).to_numpy(float)
     if written.str.match(DAY_AND_MONTH).any():
-        written = _year_first(written, notes)
+        written = _year_first(written, format)
     t = _parse(written, "ISO8601")
     if (left := np.isnan(t) & written.str.contains(r"\d{4}.*\d:\d\d|\d:\d\d.*\d{4}").to_numpy()).any():
         t[left] = _parse(written[left], "mixed")
@@ -85,18 +86,18 @@ def _parse(written: pd.Series, format: str) -> np.ndarray:
     return (moments - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds().to_numpy(float, copy=True)
 
 
-def _year_first(written: pd.Series, notes: list[str]) -> pd.Series:
+def _year_first(written: pd.Series, order: str | None) -> pd.Series:
     parts = written.str.extract(DAY_AND_MONTH)
     first, second = parts[0].astype(float), parts[2].astype(float)
-    if second.max() <= 12 and first.max() <= 12 and not (parts[1] == ".").any():
-        example = written[first.notna()].iloc[0]
-        if first.nunique() > 1 or second.nunique() > 1:
-            raise NeedsOption(
-                f"in {example}, the day or the month may come first. Say which with the option time_format, "
-                "such as '%d/%m/%Y %H:%M:%S'.",
-                "time_format",
-            )
-        notes.append(f"{example} was read day first. All rows share that date, so no interval depends on it.")
-    day, month = (parts[2], parts[0]) if second.max() > 12 else (parts[0], parts[2])
+    if order is None and second.max() > 12:
+        order = MONTH_FIRST
+    elif order is None and first.max() <= 12 and (first - second).any() and not (parts[1] == ".").any():
+        raise NeedsOption(
+            f"in {written[first.notna()].iloc[0]}, the day or the month may come first. "
+            f"Give the option time_format as {DAY_FIRST} or {MONTH_FIRST}.",
+            "time_format",
+            (DAY_FIRST, MONTH_FIRST),
+        )
+    day, month = (parts[2], parts[0]) if order == MONTH_FIRST else (parts[0], parts[2])
     year = parts[3].where(parts[3].str.len() == 4, "20" + parts[3])
     return (year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + parts[4]).fillna(written)
