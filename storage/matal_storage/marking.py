@@ -54,7 +54,7 @@ def apply_marks(
         if mark.zone is None:
             xy[rows], radius[rows] = (mark.x, mark.y), 0
             (index,) = plan.zone_at(xy[rows[:1]])
-            zone[rows], confidence[rows] = (plan.zones[index].name, 1) if index >= 0 else (None, 0)
+            zone[rows], confidence[rows] = (plan.zones[index].name, 1) if index >= 0 else (None, np.nan)
         else:
             _move_into_zone(xy, radius, rows, mark.zone, plan)
             zone[rows], confidence[rows] = mark.zone, 1

@@ -90,7 +90,7 @@ class Runs(Store[Run]):
                 model_file=finished_result(session, parent).model_file,
                 mode=mode,
                 settings=parent.settings,
-                device="auto",
+                device="cpu",  # as all labelling is
             )
         return self._add([row])[0]
 

@@ -5,9 +5,11 @@ import os
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from distributed import Client
 from matal_app.worker import cluster, remote, work
@@ -15,7 +17,7 @@ from storage.seeding import Site, wait_for, walk
 from worker.stand_in import GATES, HELD, MODEL, QUICK, REFUSES, Gates
 from worker.watching import is_gone, working
 
-from matal_core.errors import MatalError
+from matal_core import Localizer, MatalError
 from matal_core.settings import Settings
 
 ON_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -33,8 +35,8 @@ class Dask(ExitStack):
         self.client = self.enter_context(Client(self.address, set_as_default=False))
 
     def add_workers(self, count, *options):
+        options = [*options, "--no-nanny", "--nthreads", "1", "--local-directory", self.folder]
         for _ in range(count):
-            options = [*options, "--no-nanny", "--nthreads", "1", "--local-directory", self.folder]
             worker = self._start("worker", self.address, *options)
             self.workers[worker.pid] = worker
         self.client.wait_for_workers(len(self.workers), timeout=180)
@@ -131,6 +133,29 @@ def test_runs_ask_for_a_gpu_where_workers_have_one(site, workspace, scheduler):
     assert start.parent not in others and 0 in free.values()
     assert workspace.runs.get(run).state == "done"
     scheduler.kill_worker(start.parent)
+
+
+def test_a_real_fit_gives_the_labels_that_it_does_here(workspace, dask, home):
+    site = Site.create(workspace, home.test, home.plan.to_geojson())
+    run = site.queue(Settings(effort="quick"))
+    with working(workspace, dask.address):
+        here = Localizer(effort="quick").fit(home.test, home.plan)
+    pd.testing.assert_frame_equal(workspace.results.predictions(run), here.labels_)
+    assert Localizer.load(workspace.results.model_path(run)).report_.verdict == here.report_.verdict
+
+
+def test_runs_go_back_to_the_queue_when_the_scheduler_is_lost(site, workspace, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 5)  # Dask spends as long trying to reconnect
+    with Dask(tmp_path) as doomed, ThreadPoolExecutor() as thread:
+        doomed.add_workers(1)
+        run = site.queue(Settings(seed=HELD))
+        worker = thread.submit(work, workspace.path, doomed.address)
+        wait_for(doomed.gates.starts)
+        doomed.client.close()
+        doomed.scheduler.kill()
+        with pytest.raises(MatalError, match="is gone"):
+            worker.result()
+    assert workspace.runs.get(run).state == "queued"
 
 
 def test_an_absent_scheduler_gets_a_message(workspace, monkeypatch):

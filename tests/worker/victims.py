@@ -4,10 +4,11 @@ import itertools
 import os
 import signal
 import sys
+import time
 from pathlib import Path
 
 from matal_app.cli import run
-from matal_app.worker import loop, process, work
+from matal_app.worker import ensure_worker, loop, process, work
 from matal_storage import Workspace, queue
 from storage.seeding import FRAMES, two_rooms, walk
 from worker.stand_in import GATES
@@ -42,27 +43,31 @@ def editor(path, project, recording, plan, answers):
         answers.send(("deleted", doomed.id))
 
 
-def command(arguments, cpu_seconds=None, file_event=None, spent=None):
-    """A command line that is killed after so much work, or as it opens or renames its nth scratch file."""
+def command(arguments, cpu_seconds=0, folder=None, event=0, spent=None):
+    """A command line, killed after so much work, or at its nth use of a scratch file in `folder`."""
 
     def die(*_):
         os.kill(os.getpid(), signal.SIGKILL)
 
     events = itertools.count()
 
-    def watch(event, details):
-        if (
-            event in ("open", "os.rename")
-            and str(details[0]).endswith(".part")
-            and next(events) == file_event
-        ):
+    def watch(name, details):
+        touches_scratch = name in ("open", "os.rename") and str(details[0]).endswith(".part")
+        if touches_scratch and Path(details[0]).parent == folder and next(events) == event:
             die()
 
     sys.addaudithook(watch)
-    if cpu_seconds:
-        signal.signal(signal.SIGPROF, die)
-        signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+    signal.signal(signal.SIGPROF, die)
+    signal.setitimer(signal.ITIMER_PROF, cpu_seconds)  # 0 sets no timer
+    began = time.process_time()
     status = run(list(map(str, arguments)))
     if spent:
-        spent.send((sum(os.times()[:2]), next(events)))
+        spent.send(time.process_time() - began)
     sys.exit(status)
+
+
+def app_that_dies(path):
+    """Starts a worker as the app does, and is then killed with its whole process group."""
+    os.setsid()
+    ensure_worker(path)
+    os.killpg(0, signal.SIGKILL)

@@ -25,7 +25,7 @@ def compute(job: Job, home: Path, folder: Path, progress: OnProgress) -> None:
     if job.model is None:
         results = _fit(job, walk, home / job.cache, folder, progress)
     else:
-        model = Localizer.load(home / job.model, device=job.device)
+        model = Localizer.load(home / job.model)
         labels = model.predict(walk.kept, job.mode, pins=walk.pins, progress=progress)
         # The verdict still describes the model, but these parts of it speak of another recording.
         report = asdict(replace(model.report_, rivals=1, suspect_pins=[], suggested_frames=[]))

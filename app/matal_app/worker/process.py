@@ -15,6 +15,8 @@ from matal_core.errors import Cancelled, MatalError
 
 PROGRAM = "matal_app.worker.child"
 RELAY_SECONDS = 0.3
+# OpenMP's threads spin while they wait, which makes a fit crawl when the app or another run needs a core.
+SHARING_CORES = {"OMP_WAIT_POLICY": "PASSIVE"}
 
 
 def visible_gpus() -> list[str]:
@@ -38,7 +40,7 @@ def run_in_process(job: Job, home: Path, folder: Path, gpu: str | None, relay: R
         [sys.executable, "-P", "-m", PROGRAM, home, folder],
         stdin=subprocess.PIPE,  # never written to: its closing tells the child that we have died
         stdout=subprocess.PIPE,
-        env=os.environ | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}),
+        env=SHARING_CORES | os.environ | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}),
         start_new_session=True,  # Ctrl-C is ours to handle
     ) as child:
         reader = threading.Thread(target=_read_messages, args=(child.stdout, messages), daemon=True)
