@@ -4,11 +4,10 @@ import json
 import re
 import subprocess
 import sys
-import time
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from matal_app.ui.messages import UNEXPECTED
 from playwright.sync_api import expect
@@ -30,6 +29,21 @@ IDLE = """async () => {
 def settle(page):
     """Wait until Streamlit has drawn the page."""
     page.wait_for_function(IDLE)
+
+
+def choose(page, label, option):
+    """Pick an option in the select box whose label starts with `label`."""
+    settle(page)
+    box = page.get_by_role("combobox", name=re.compile(f"^{label}"))
+    box.click()
+    box.fill(option)
+    page.get_by_role("option", name=option, exact=True).click()
+    page.keyboard.press("Escape")
+    settle(page)
+
+
+def in_url(page, key):
+    return int(parse_qs(urlsplit(page.url).query)[key][0])
 
 
 def drop(page, paths):
@@ -80,15 +94,6 @@ class Server:
             response = connection.getresponse()
             response.body = b"" if response.status == 101 else response.read()
             return response
-
-
-def wait_for(condition):
-    """The first true value that `condition` gives."""
-    deadline = time.monotonic() + 3 * PATIENCE_MS / 1000
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.05)
-    return value
 
 
 @contextmanager

@@ -5,11 +5,11 @@ import socket
 import uuid
 
 import pytest
-from app.browsing import wait_for
 from matal_app.server import site, start
 from matal_app.server.folders import check_offered, offered_in
 from matal_app.server.health import is_healthy
 from matal_app.server.uploads import MAX_UPLOAD_BYTES
+from storage.seeding import wait_for
 
 from matal_core.errors import MatalError
 
@@ -95,7 +95,7 @@ def test_only_named_folders_are_offered_and_links_do_not_lead_out(tmp_path, monk
     monkeypatch.setattr(site, "_site", site.Site(None, (named,)), raising=False)
 
     assert offered_in(named) == [named / "walks"]
-    assert check_offered(named / "walks") == named / "walks"
+    check_offered(named / "walks")
     for path in (private / "walk.csv", named / "../named-private", named / "link.csv", named):
         with pytest.raises(MatalError, match=r"outside the folders|link to another place"):
             check_offered(path)

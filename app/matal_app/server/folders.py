@@ -21,7 +21,7 @@ def offered_in(folder: Path) -> list[Path]:
     return sorted(entries, key=lambda path: (not path.is_dir(), path.name))
 
 
-def check_offered(path: Path) -> Path:
+def check_offered(path: Path) -> None:
     """Refuse a path outside the named folders, and a folder that holds a link to the outside."""
     # Reading a recording also reads the true positions that lie beside it.
     if not is_offered(path) or not is_offered(truth_beside(path) or path):
@@ -34,4 +34,3 @@ def check_offered(path: Path) -> Path:
             raise MatalError(
                 f"{link.name} in {path.name} is a link to another place. Pick the files themselves."
             )
-    return path

@@ -53,7 +53,7 @@ class Pending:
 
     @property
     def paths(self) -> list[Path]:
-        return [check_offered(Path(path)) for path in self.choices.on_server] or self.upload.paths
+        return [Path(path) for path in self.choices.on_server] or self.upload.paths
 
     @property
     def walks(self) -> list[Path]:
@@ -72,6 +72,8 @@ class Pending:
         return repr((self.upload.batch, self.choices.options, self.choices.truth, self.choices.features))
 
     def read(self, progress: OnProgress) -> Recording:
+        for path in self.choices.on_server:
+            check_offered(Path(path))
         paths = {
             "truth": next((str(path) for path in self.paths if path.name == self.choices.truth), None),
             "features": FEATURES_MODEL if self.choices.features else None,

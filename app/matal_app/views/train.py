@@ -54,8 +54,9 @@ def _start(recordings: list[StoredRecording], plans: list[StoredPlan]) -> Stored
 
 
 def _runs(runs: list[Run], recording_names: dict[int, str]) -> None:
-    # Unless the user has picked a run, follow the queue.
+    # Unless the user has picked a run, follow the queue, and then show its latest outcome.
     candidates = [run for run in runs if run.id == ui.selected("run")] + [run for run in runs if run.active]
+    candidates += [run for run in reversed(runs) if run.state != "cancelled"]
     watched = next(iter(candidates), runs[-1])
     details, listing = st.columns([3, 2], gap="large")
     with details:

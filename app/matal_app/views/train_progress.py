@@ -1,5 +1,8 @@
 """One run as it goes: its stage, its losses, and the points settling on the plan."""
 
+from functools import lru_cache
+
+import plotly.graph_objects as go
 import streamlit as st
 from matal_storage import Run
 
@@ -49,13 +52,18 @@ def watch_run(run_id: int) -> None:
     runs = store.runs.list(run.project_id)
     states = {each.id: each.state for each in runs} | {run.id: run.state}
 
+    @lru_cache(maxsize=1)  # most polls find nothing new, and drawing takes time from the fit
+    def figures(_fraction: float) -> dict[str, go.Figure]:
+        return {"settling": _settling_figure(run, plan)} | _loss_figure(run)
+
     def poll() -> None:
         ensure_worker(store.path)
         now = {each.id: each for each in store.runs.list(run.project_id)}
         if states != {each.id: each.state for each in now.values()}:
             st.rerun()
         if run.active:
-            _progress(now[run.id], plan)
+            _progress(now[run.id])
+            _draw(figures(now[run.id].fraction))
 
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(f"{ui.plain(run.name)} {badges(run)}", anchor=False)
@@ -70,7 +78,7 @@ def watch_run(run_id: int) -> None:
         st.fragment(poll, run_every=POLL_SECONDS)()
 
 
-def _progress(run: Run, plan: Plan) -> None:
+def _progress(run: Run) -> None:
     if run.state == "queued":
         ahead = sum(each.active and each.id < run.id for each in ui.workspace().runs.list())
         stage = f"Waiting, with {ui.count(ahead, 'run')} ahead" if ahead else "Starting"
@@ -83,14 +91,10 @@ def _progress(run: Run, plan: Plan) -> None:
         f"Time left: {left} · Elapsed: {ui.duration(run.seconds)} · Device: {ui.plain(run.device)}{again}"
         " · The run goes on if you close this tab."
     )
-    figure = plan_figure(plan)
-    if (points := ui.workspace().runs.points(run.id)) is not None:
-        figure.add_trace(dots(points, PALETTE[0]))
-    chart(figure.update_layout(uirevision=run.id, margin={"t": 10}), "settling", height=400)
-    _losses(run)
 
 
 def _outcome(run: Run, plan: Plan) -> None:
+    figures = _loss_figure(run)
     if run.state == "failed":
         st.error(ui.plain(run.error), icon=":material/error:")
     elif run.state == "cancelled":
@@ -99,12 +103,23 @@ def _outcome(run: Run, plan: Plan) -> None:
         if run.report:
             st.markdown(ui.plain(" ".join(run.report.reasons[:1] + run.report.next_steps[:1])))
         st.caption(f"Took {ui.duration(run.seconds)} · Device: {ui.plain(run.device)}")
-        figure = trajectory_figure(ui.workspace().results.labels(run.id), plan)
-        chart(figure.update_layout(margin={"t": 10}), "trajectory", height=400)
-    _losses(run)
+        trajectory = trajectory_figure(ui.workspace().results.labels(run.id), plan)
+        figures = {"trajectory": trajectory.update_layout(margin={"t": 10})} | figures
+    _draw(figures)
 
 
-def _losses(run: Run) -> None:
+def _settling_figure(run: Run, plan: Plan) -> go.Figure:
+    figure = plan_figure(plan)
+    if (points := ui.workspace().runs.points(run.id)) is not None:
+        figure.add_trace(dots(points, PALETTE[5]))
+    return figure.update_layout(uirevision=run.id, margin={"t": 10})
+
+
+def _loss_figure(run: Run) -> dict[str, go.Figure]:
     losses = ui.workspace().runs.losses(run.id)
-    if len(losses):
-        chart(loss_figure({run.name: losses}), "losses", height=210)
+    return {"losses": loss_figure({run.name: losses})} if len(losses) else {}
+
+
+def _draw(figures: dict[str, go.Figure]) -> None:
+    for key, figure in figures.items():
+        chart(figure, key, height=210 if key == "losses" else 400)

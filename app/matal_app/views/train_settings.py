@@ -90,6 +90,7 @@ def pins_button(recording: StoredRecording) -> None:
                     )
                 finally:
                     upload.discard()
+                    ui.select(pins=None)
                 st.rerun()
 
     pins = sum(mark.kind != "exclusion" for mark in store.marks.list(recording.id))
