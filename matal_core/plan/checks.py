@@ -91,7 +91,7 @@ def _symmetry(plan: Plan) -> Iterator[Problem]:
 
 
 def _walls_match(plan: Plan, symmetry: Symmetry) -> bool:
-    edge = plan.floor.boundary
+    edge = plan.floor.boundary.simplify(_SAME_WALL * extent(plan.floor) / 10)
     samples = shapely.get_coordinates(shapely.line_interpolate_point(edge, np.linspace(0, edge.length, 200)))
     matched = shapely.dwithin(edge, shapely.points(symmetry.apply(samples)), _SAME_WALL * extent(edge))
     return bool(matched.mean() > 0.9)

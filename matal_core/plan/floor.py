@@ -53,7 +53,7 @@ def segments_of(lines: Sequence[BaseGeometry]) -> np.ndarray:
 
 
 def doorways(doors: np.ndarray) -> np.ndarray:
-    """The strip of ground that each door segment opens. A small door, as in an animal's maze, reaches less far."""
+    """The strip of ground that each door opens. A small door, as in an animal's maze, reaches less far."""
     lines = shapely.linestrings(doors)
     return shapely.buffer(lines, np.minimum(DOOR_REACH, shapely.length(lines) / 2), cap_style="flat")
 
@@ -88,7 +88,7 @@ def main_direction(lines: Sequence[BaseGeometry]) -> float:
 def check_crossings(shapes: Sequence[BaseGeometry]) -> None:
     """Refuse a tangle: an overlay's work grows with the crossings, up to the square of the vertices."""
     outlines = [shape.boundary if shape.geom_type.endswith("Polygon") else shape for shape in shapes]
-    edges = shapely.linestrings(segments_of(outlines))
+    edges = shapely.linestrings(np.unique(segments_of(outlines), axis=0))
     if len(edges) ** 2 <= 2 * MAX_CROSSINGS:
         return
     tree, crossings = shapely.STRtree(edges), 0

@@ -8,12 +8,13 @@ import shapely
 import shapely.affinity
 from shapely.geometry.base import BaseGeometry
 
-from matal_core.plan.floor import main_direction
+from matal_core.plan.floor import extent, main_direction
 from matal_core.plan.plan import Plan
 
 _ANGLES = np.radians(np.arange(0, 360, 3))
 _PEAK_WIDTH = 7  # steps of _ANGLES to each side that a peak must top
 _COARSE, _FINE = 32, 256  # raster cells across the floor
+_MOST_VERTICES = 2000  # finer outlines are simplified first
 _MOVES = np.array(list(product((0, -1, 1), repeat=3)))
 
 
@@ -37,6 +38,8 @@ def plan_symmetries(plan: Plan, min_overlap: float = 0.85) -> list[Symmetry]:
     """
     centre = np.array(plan.floor.centroid.coords[0])
     floor = shapely.transform(plan.floor, lambda xy: xy - centre)
+    if shapely.get_num_coordinates(floor) > _MOST_VERTICES:
+        floor = floor.simplify(extent(floor) / 2000)
     raster, wall_angle = _Raster(floor), main_direction([floor.boundary])
     found = []
     for mirrored in (True, False):

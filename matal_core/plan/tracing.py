@@ -127,11 +127,14 @@ def _footprint(ink: np.ndarray) -> np.ndarray:
             reach = _hull(ink & (labels[inner] == label)).area
             if reach < 0.12 * whole:
                 continue
-            solid = ndimage.minimum_filter(ndimage.binary_fill_holes(labels == label), width)[inner]
-            solid = large_parts(_opened(solid, 0.03 * side), 0.2)
-            if solid.sum() > 0.25 * reach and _hull(solid).area > 0.85 * reach:
-                return solid
-            best = max(best, solid, key=np.sum)
+            around, _ = ndimage.label(np.pad(labels != label, 1, constant_values=True))
+            enclosed = ndimage.minimum_filter(around[1:-1, 1:-1] != around[0, 0], width)[inner]
+            building = large_parts(_opened(enclosed, _DOUBLE_LINE * side), 0.2)
+            # Walls that stick out of the rooms show that a gap is still open.
+            rooms = _opened(building, 0.03 * side)
+            if rooms.sum() > 0.15 * reach and _hull(rooms).area > 0.85 * reach:
+                return building
+            best = max(best, building, key=np.sum)
             break
     if not best.any():
         raise MatalError("No outline of a building was found. Draw over the picture in the editor.")
@@ -139,12 +142,13 @@ def _footprint(ink: np.ndarray) -> np.ndarray:
 
 
 def _heavy_ink(ink: np.ndarray, side: float) -> np.ndarray:
-    """Walls, whether they are drawn solid or as two lines. Where they are solid, close lines are furniture."""
+    """Walls, drawn solid or as two lines. Where they are solid, close lines are furniture."""
     solid, paired = (
         _without_lettering(_opened(each, _THINNEST_WALL * side), ink, side)
         for each in (ink, _closed(ink, _DOUBLE_LINE * side))
     )
-    return solid if solid.sum() > 0.55 * paired.sum() else paired
+    pillars = _opened(ink, _DOUBLE_LINE * side)
+    return solid | pillars if solid.sum() > 0.55 * paired.sum() else paired
 
 
 def _without_lettering(blots: np.ndarray, ink: np.ndarray, side: float) -> np.ndarray:
