@@ -24,12 +24,16 @@ class PacketStem(nn.Conv2d):
         super().__init__(tones, width, 7, stride=2, padding=3, bias=False)
 
     def forward(self, packets: torch.Tensor) -> torch.Tensor:
-        column = functional.interpolate(packets.mT, SIDE, mode="linear")
+        # Resizing is a product with a small matrix; on the packets themselves it is very slow on a GPU.
+        antennas = torch.eye(packets.shape[1], device=packets.device)
+        column = packets.mT @ functional.interpolate(antennas[None], SIDE, mode="linear")[0]
         taps = [self.weight[..., part].sum(-1) for part in (slice(3, 7), slice(1, 7), slice(7), slice(5))]
         first, second, inner, last = functional.conv1d(column, torch.cat(taps), stride=2, padding=3).chunk(
             4, 1
         )
-        return torch.stack([first, second, *[inner] * (SIDE // 2 - 3), last], -1)
+        inner = inner[..., None].expand(-1, -1, -1, SIDE // 2 - 3)
+        pictures = torch.cat([first[..., None], second[..., None], inner, last[..., None]], -1)
+        return pictures.contiguous(memory_format=torch.channels_last)
 
 
 class Block(nn.Module):
@@ -58,7 +62,7 @@ class Block(nn.Module):
 def packet_resnet18(tones: int, outputs: int, width: int = 64) -> nn.Sequential:
     """A ResNet-18 (He et al. 2016) from (n, antennas, tones) to (n, outputs), with tones as channels."""
     widths = [width * growth for growth in GROWTH]
-    return nn.Sequential(
+    network = nn.Sequential(
         PacketStem(tones, width),
         nn.BatchNorm2d(width),
         nn.ReLU(),
@@ -67,6 +71,7 @@ def packet_resnet18(tones: int, outputs: int, width: int = 64) -> nn.Sequential:
         nn.Flatten(),  # the picture is down to one pixel, so there is nothing to pool
         nn.Linear(widths[-1], outputs),
     )
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def _three_by_three(before: int, after: int, side: int, stride: int) -> nn.Conv2d:

@@ -63,14 +63,20 @@ def train_encoder(
     noise: float,
     progress: OnProgress,
 ) -> None:
-    """Train with Adam. `noise` on the inputs keeps the encoder from learning single frames by heart."""
+    """Train with Adam. `noise` on the inputs keeps the encoder from learning single frames by heart.
+
+    Inputs in half precision are trained on in half precision, where the GPU has that.
+    """
     on_gpu = inputs.device.type == "cuda"
+    halves = on_gpu and inputs.dtype == torch.float16 and torch.cuda.is_bf16_supported(False)
     optimiser = torch.optim.Adam(encoder.train().parameters(), rate, fused=True, capturable=on_gpu)
 
     def step() -> torch.Tensor:
         frames = inputs[triplets.draw(batch).flatten()].float()
         optimiser.zero_grad()
-        loss = triplet_loss(*encoder(frames + noise * torch.randn_like(frames)).chunk(3))
+        with torch.autocast("cuda", torch.bfloat16, enabled=halves, cache_enabled=False):
+            embedded = encoder(frames + noise * torch.randn_like(frames))
+        loss = triplet_loss(*embedded.float().chunk(3))
         loss.backward()
         optimiser.step()
         return loss.detach()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -19,13 +20,14 @@ from matal_core.methods.ot_isomap.recipe import EMBEDDING, HIDDEN, Recipe
 from matal_core.methods.problem import Problem
 from matal_core.progress import OnProgress
 from matal_core.recording import Recording
+from matal_core.sensors.csi import DELAYS
 from matal_core.sensors.front_end import SAMPLE_ROWS, Features, spread_rows, windows_of
 from matal_core.sequences import starts
 
 NEAR = 0.55  # the window of positives, as a share of the frames that a noticeable move takes
 FAR = 8  # the window of negatives, in windows of positives
 FEATURE_NOISE, PACKET_NOISE = 0.4, 0.1
-COMPAND = 0.6
+COMPRESSION, FLOOR = 0.3, 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,7 @@ def embed(problem: Problem, walk: Walk, recipe: Recipe, progress: OnProgress) ->
     features, device, resnet = problem.features, problem.device, recipe.resnet
     if resnet:
         packets, owner = _packet_rows(problem, walk, resnet.packets)
-        inputs, noise = packet_tensors(problem.recording, packets), PACKET_NOISE
+        inputs, noise = packet_tensors(problem.recording, packets, resnet.delays), PACKET_NOISE
         build = partial(packet_resnet18, inputs.shape[2], EMBEDDING, resnet.width)
         anchors = resnet.epochs * min(len(packets), resnet.packets)
     else:
@@ -103,24 +105,28 @@ def _packet_rows(problem: Problem, walk: Walk, most: int) -> tuple[np.ndarray, n
     return packets[moving], walk.standing_for(follows[moving])
 
 
-def packet_tensors(recording: Recording, rows: np.ndarray) -> torch.Tensor:
-    """(n, antennas, tones) half floats: each packet's amplitudes, less its gain and the empty building's."""
+def packet_tensors(recording: Recording, rows: np.ndarray, delays: bool) -> torch.Tensor:
+    """(n, antennas, tones or delays) half floats: amplitudes, less gain and the empty building's part."""
 
-    def amplitudes(windows: np.ndarray) -> torch.Tensor:
-        amplitude = torch.from_numpy(windows).flatten(1, -2)
-        return amplitude / amplitude.nanmean(-1, keepdim=True)
+    def amplitudes(chosen: np.ndarray) -> Iterator[torch.Tensor]:
+        for windows in windows_of(recording, chosen, 1):
+            amplitude = torch.from_numpy(windows).flatten(1, -2)
+            yield amplitude / amplitude.nanmean(-1, keepdim=True)
 
     def echoes(amplitude: torch.Tensor) -> torch.Tensor:
-        # Echoes range over many decades with the walker's distance, so their strength is compressed.
+        """Echoes range over many decades with the walker's distance, so their strength is compressed."""
         echo = (amplitude - building).nan_to_num(0, 0, 0)
-        return echo / (echo.square().mean(-1, keepdim=True) + 1e-12) ** (COMPAND / 2)
+        if delays:
+            power = torch.fft.rfft(echo * torch.hann_window(echo.shape[-1]))[..., :DELAYS].abs().square()
+            return (power + FLOOR * typical + 1e-12).log()
+        return echo / (echo.square().mean(-1, keepdim=True) + 1e-12) ** COMPRESSION
 
-    sample = torch.cat(
-        [*map(amplitudes, windows_of(recording, rows[spread_rows(len(rows), SAMPLE_ROWS)], 1))]
-    )
+    sample = torch.cat([*amplitudes(rows[spread_rows(len(rows), SAMPLE_ROWS)])])
     building = sample.nanmedian(0).values
-    spread = echoes(sample).std().clamp(min=1e-6)
+    typical = (sample - building).square().nansum(-1).median()
+    sample = echoes(sample)
+    centre, spread = sample.mean(0), sample.var(0).mean().sqrt().clamp(min=1e-6)
     tensors, at = torch.empty((len(rows), *sample.shape[1:]), dtype=torch.float16), 0
-    for windows in windows_of(recording, rows, 1):
-        tensors[at : (at := at + len(windows))] = echoes(amplitudes(windows)) / spread
+    for block in amplitudes(rows):
+        tensors[at : (at := at + len(block))] = ((echoes(block) - centre) / spread).clamp(-20, 20)
     return tensors

@@ -13,7 +13,7 @@ from matal_core.methods.ot_isomap.encoding import group_means
 from matal_core.methods.ot_isomap.matching import Matching
 from matal_core.methods.ot_isomap.recipe import EPSILON, Recipe
 from matal_core.progress import OnProgress, Progress
-from matal_core.transport.sinkhorn import Transport, sinkhorn
+from matal_core.transport.sinkhorn import sinkhorn
 
 NOISE = 0.2
 START_STEPS, START_RATE = 300, 3e-3
@@ -45,7 +45,7 @@ class PhiTraining:
         self._pair_weights = matching.source[:, None] * matching.source
         self._wall_cost, self._lengths = torch.empty_like(start), torch.empty_like(matching.distances)
 
-    def run(self, recipe: Recipe, progress: OnProgress, solve: Callable[..., Transport] = sinkhorn) -> float:
+    def run(self, recipe: Recipe, progress: OnProgress) -> float:
         """Fit Φ to the start, then train it while the entropy weight falls. Returns the last loss."""
         matching = self.matching
         potential, epsilon = torch.zeros_like(matching.target), matching.target.new_zeros(())
@@ -57,7 +57,7 @@ class PhiTraining:
             placed = self._placed()
             with torch.no_grad():
                 cost = SCALE * _squared_distances(placed[0], matching.points) + self._wall_cost
-                plan, latest = solve(
+                plan, latest = sinkhorn(
                     cost,
                     matching.source,
                     matching.target,

@@ -19,11 +19,18 @@ EPSILON = (0.1, 0.01)  # the entropy weight in the first and in the last epoch
 
 @dataclass(frozen=True)
 class Resnet:
-    """The encoder of packets: how many it trains on at most, how often, and its first layer's channels."""
+    """The encoder of packets.
+
+    Attributes:
+        packets, epochs: How many packets it trains on at most, and how often each is an anchor.
+        width: The channels of its first layers.
+        delays: Whether it is given the echoes' strength by delay, which it takes long to learn from tones.
+    """
 
     packets: int
     epochs: int
-    width: int
+    width: int = 64
+    delays: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,9 +60,9 @@ class Recipe:
 PAPER = {
     "maze": Recipe(200, 3, 3000, 1e-4),
     "camera": Recipe(400, 3, 3000, 1e-4),
-    "wifi": Recipe(1024, 5, 3500, 1e-3, encoder_rate=1e-4, resnet=Resnet(72_000, 30, 64)),
+    "wifi": Recipe(1024, 5, 3500, 1e-3, encoder_rate=1e-4, resnet=Resnet(72_000, 30)),
 }
-SMALL_RESNET = Resnet(12_000, 4, 16)
+SMALL_RESNET = Resnet(8000, 4, width=16, delays=True)
 PRESET_SENSORS: dict[str, tuple[str, type[Sensor]]] = {
     "maze": ("image", Vector),
     "camera": ("panorama", ZeroPhasePanorama),
