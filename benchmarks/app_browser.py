@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page, expect, sync_playwright
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 
-from app.browsing import Server, settle, watched_page
+from app.browsing import PATIENCE_MS, Server, settle, watched_page
 from app.timeline import Timeline
 
 __all__ = ["Timeline", "browsing", "settle"]
+
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager

@@ -4,11 +4,12 @@ import re
 
 import numpy as np
 import pytest
-from app.browsing import settle, wait_for
+from app.browsing import settle
 from app.finished_runs import EAST, MIRRORED, WALK, WEST, project_with_runs
 from app.plots import on_screen, open_tab, pixels_per_unit, plot, traces
 from app.timeline import Timeline
 from playwright.sync_api import expect
+from storage.seeding import wait_for
 
 HEADER, ROW = 30, 30
 DETOUR = WALK.copy()

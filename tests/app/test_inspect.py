@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import pandas as pd
 import pytest
 from app.browsing import settle
@@ -10,6 +11,7 @@ from app.finished_runs import EAST, FRAMES, MIRRORED, WALK, WEST, project_with_r
 from app.plots import open_tab, pixels_per_unit, traces
 from app.timeline import Timeline
 from playwright.sync_api import expect
+from storage.seeding import Site, wait_for
 
 from matal_core.export import read_labels
 from matal_core.settings import Settings
@@ -23,6 +25,17 @@ def download(page, title):
     with page.expect_download() as saved:
         button.click()
     return saved.value
+
+
+def finished(site, page, count):
+    """The project's run number `count`, once it has ended and the page shows it."""
+    (run,) = wait_for(
+        lambda: [run for run in site.workspace.runs.list(site.project)[count - 1 :] if not run.active]
+    )
+    assert run.state == "done", run.error
+    expect(page.locator(f".st-key-timeline-{run.id} .timeline[data-revision]")).to_be_visible()
+    settle(page)
+    return run
 
 
 def test_with_no_run_the_pages_lead_to_training(workspace, visit):
@@ -99,13 +112,12 @@ def test_pictures_show_the_labels_in_true_proportions(workspace, new_page):
 
 
 def test_refit_uses_the_answers_and_its_model_labels_another_recording(workspace, visit, home):
-    project = workspace.projects.create("Home")
-    recording = workspace.recordings.add(project.id, "walk", home.train)
-    workspace.recordings.add(project.id, "tuesday", home.test)
-    plan = workspace.plans.create(project.id, "flat", home.plan.to_geojson())
-    workspace.marks.add_pins(recording.id, spread_pins(home.train))
-    first = workspace.runs.queue(recording.id, plan.id, Settings(effort="quick"), name="first")
-    page = visit("inspect", project=project.id)
+    site = Site.create(workspace, home.train, home.plan.to_geojson())
+    workspace.recordings.add(site.project, "tuesday", home.test)
+    workspace.marks.add_pins(site.recording, spread_pins(home.train))
+    first = site.queue(Settings(effort="quick"))
+    page = visit("inspect", project=site.project)
+    finished(site, page, 1)
     timeline = Timeline(page)
 
     asked = timeline.part("queue").get_by_role("button").first
@@ -115,25 +127,18 @@ def test_refit_uses_the_answers_and_its_model_labels_another_recording(workspace
     page.keyboard.press("Escape")
     timeline.select_time(0.5, 0.501)
     timeline.edit(timeline.button(home.plan.zones[0].name).click)
-    corrected = workspace.marks.list(recording.id)[-1].rows
+    corrected = workspace.marks.list(site.recording)[-1].rows
     timeline.button("Refit").click()
-    expect(page.get_by_text("· 7 pins")).to_be_visible()
-    Timeline(page)
-    refit = workspace.runs.list(project.id)[-1]
-    assert refit.parent_id == first.id
+    refit = finished(site, page, 2)
+    assert refit.parent_id == first
     assert frame in [pin.frame for pin in refit.pins]
     assert set(workspace.results.labels(refit.id)["source"][corrected]) == {"correction"}
 
-    settle(page)
     page.get_by_role("button", name="Label another recording").click()
     page.get_by_text("live", exact=True).click()
     page.get_by_role("button", name="Label it").click()
-    expect(page.get_by_text("tuesday, 400 frames")).to_be_visible()
-    Timeline(page)
-    settle(page)
+    assert finished(site, page, 3).mode == "live"
     labels = read_labels(download(page, "Labels as CSV").path())
-    assert workspace.runs.list(project.id)[-1].mode == "live"
     assert np.linalg.norm(labels[["x", "y"]] - home.test.truth, axis=1).mean() < 2
 
-    onnx = pytest.importorskip("onnx")
     onnx.checker.check_model(onnx.load_from_string(download(page, "Network as ONNX").path().read_bytes()))

@@ -44,6 +44,8 @@ def show() -> None:
             offer_downloads(run)
     if run.state != "done":
         watch_run(run.id)
+        if runs.get(run.id).state == "done":  # it ended while this page was being drawn
+            st.rerun()
         return
 
     show_verdict(run)

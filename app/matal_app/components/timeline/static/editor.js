@@ -39,12 +39,14 @@ export class Editor {
   async #mark(edit) {
     const { player } = this;
     const { target, selection, row, placing } = player;
-    const answersQueue = placing && !selection.length && player.track.queue.includes(row);
+    const asked = placing && !selection.length ? player.track.queue.indexOf(row) : -1;
     player.set({ placing: false, playing: false });
     const saved = await this.#send({ ...edit, rows: target }, "Saved. Refit to let the model learn from it.");
     if (!saved) return player.set({ placing });
     if (player.selection === selection) player.select([]);
-    if (answersQueue && player.row === row && player.track.queue.length) this.ask(player.track.queue[0]);
+    // The answered frame has left the queue, so the next one has its place. Those before it were skipped.
+    const next = player.track.queue[asked];
+    if (next !== undefined && player.row === row) this.ask(next);
   }
 
   #send(edit, done) {
