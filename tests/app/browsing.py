@@ -49,7 +49,9 @@ def in_url(page, key):
 def drop(page, paths):
     """Give the drop zone a file, a list of files, or a folder."""
     is_folder = isinstance(paths, Path) and paths.is_dir()
-    page.locator("input.folder" if is_folder else "input.files").set_input_files(paths)
+    page.locator(".zone:visible").locator("input.folder" if is_folder else "input.files").set_input_files(
+        paths
+    )
 
 
 class Server:

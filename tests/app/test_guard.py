@@ -11,6 +11,7 @@ from matal_app.server.health import is_healthy
 from matal_app.server.routes import all_routes
 from matal_app.server.start import choose_token
 from playwright.sync_api import expect
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from matal_core.errors import MatalError
 
@@ -125,11 +126,17 @@ def test_token_does_not_excuse_a_foreign_host_or_origin(locked):
 
 def test_printed_address_opens_the_app_with_no_telemetry_whatever_the_users_settings(locked, browser):
     with watched_page(browser, locked.url) as page:
+        messages = []
+        page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: messages.append(frame)))
         page.goto(locked.printed)
         settle(page)
         page.get_by_role("button", name="Create project").click()
         expect(page.get_by_text("Drop a recording here")).to_be_visible()
         assert locked.token not in page.url
+    sessions = [
+        each.new_session for each in map(ForwardMsg.FromString, messages) if each.HasField("new_session")
+    ]
+    assert {session.config.gather_usage_stats for session in sessions} == {False}
 
 
 def test_health_check_needs_no_token(app, locked):

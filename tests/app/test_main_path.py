@@ -21,6 +21,7 @@ FLAT_DOORS = [(1.1, 2.1), (3.3, 2.1), (4, 1), (6.3, 5.3), (6.3, 6), (6.3, 6.6)]
 
 def follow_main_path(page, walk, rooms, doors, pins, effort=None):
     page.get_by_role("button", name="Create project").click()
+    expect(page.get_by_text("Drop a recording here")).to_be_visible()
     drop(page, walk)
     expect(page.get_by_text("Sensor (a guess")).to_be_visible()
     page.get_by_role("button", name="Add recording").click()

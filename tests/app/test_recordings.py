@@ -57,6 +57,9 @@ def test_what_was_read_is_shown_and_can_be_changed_before_it_is_stored(
     expect(page.get_by_role("gridcell", name="line 12")).to_be_attached()
     expect(page.locator(".st-key-role-channel")).to_contain_text(awkward)
 
+    choose(page, "Sensor", "Panoramas")
+    expect(page.get_by_text("This could not be read")).to_be_visible()
+    page.get_by_role("button", name="Undo my changes").click()
     choose(page, "Ignored", "c")
     expect(fact(page, "Channels")).to_have_text("3")
     choose(page, "Sensor", "Other numbers (vector)")

@@ -12,7 +12,7 @@ SAFETY = {
     "server.enableStaticServing": False,
     "server.enableXsrfProtection": True,
     "server.headless": True,
-    "server.maxUploadSize": 200,
+    "server.maxUploadSize": 1,  # for Streamlit's own upload route, which no page uses
 }
 
 SPEED = {

@@ -43,7 +43,8 @@ def serve(
     with listen(host, port) as listener:
         url = _address(host, listener.getsockname()[1], token)
         print(f"matal is at {url}\nWorkspace: {site().workspace.path}\nPress Ctrl+C to stop.", flush=True)
-        if open_browser:
+        # Other users of this machine could read a token in the browser's command line.
+        if open_browser and not token:
             # A text-mode browser blocks until it is closed.
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
         # No access log: the first request's address holds the token.

@@ -33,6 +33,8 @@ def drop_zone(
     widget = f"drop-{key}"
 
     def finish() -> None:
+        if widget not in st.session_state:  # the user has left the page
+            return
         if earlier := uploaded(key):
             earlier.discard()
         select(**{key: st.session_state[widget]["batch"]})

@@ -10,6 +10,7 @@ from matal_core.errors import MatalError
 from matal_core.recording.options import FORMATS, ROLES, TIME_UNITS, NeedsOption
 from matal_core.settings import SENSORS
 
+MOST_LISTED = 100
 SENSOR_NAMES = {
     "rssi": "Signal strengths (rssi)",
     "ranges": "Distances to anchors (ranges)",
@@ -70,8 +71,13 @@ def role_editor(pending: Pending, columns: dict[str, str]) -> None:
         return
     grid = st.grid(2, min_column_width=150)
     for role in ROLES:
-        st.session_state[f"role-{role}"] = [name for name, its in columns.items() if its == role]
-        grid.cell(column_span=2 if role == "channel" else 1).multiselect(
+        cell = grid.cell(column_span=2 if role == "channel" else 1)
+        names = [name for name, its in columns.items() if its == role]
+        if role == "channel" and len(names) > MOST_LISTED:
+            cell.markdown(f"Readings: the {len(names):,} columns that are not named below.")
+            continue
+        st.session_state[f"role-{role}"] = names
+        cell.multiselect(
             ROLE_NAMES[role], columns, key=f"role-{role}", placeholder="None", on_change=move, args=(role,)
         )
 

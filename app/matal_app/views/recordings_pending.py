@@ -51,6 +51,10 @@ class Pending:
         self.choices.options = {name: value for name, value in merged.items() if value is not None}
         self.save()
 
+    def reset(self) -> None:
+        self.choices = Choices(self.choices.name, self.choices.on_server)
+        self.save()
+
     @property
     def paths(self) -> list[Path]:
         return [Path(path) for path in self.choices.on_server] or self.upload.paths

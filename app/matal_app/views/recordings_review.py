@@ -57,6 +57,8 @@ def review(project_id: int, pending: Pending) -> None:
         else:
             role_editor(pending, pending.choices.options.get("roles", {}))
         more_options(pending)
+        if pending.choices.options or pending.choices.truth or pending.choices.features:
+            st.button("Undo my changes", icon=":material/undo:", type="tertiary", on_click=pending.reset)
 
 
 def _read(pending: Pending) -> Reading:

@@ -45,6 +45,8 @@ def show_signal(recording: Recording, key: str) -> None:
 
 
 def _as_bytes(images: np.ndarray) -> np.ndarray:
+    if images.ndim == 4 and images.shape[-1] != 3:
+        images = images[..., 0]
     if images.dtype == np.uint8:
         return images
     values = np.nan_to_num(images.real).astype(float)

@@ -57,7 +57,8 @@ def watch_run(run_id: int) -> None:
         return {"settling": _settling_figure(run, plan)} | _loss_figure(run)
 
     def poll() -> None:
-        ensure_worker(store.path)
+        with ui.boundary():
+            ensure_worker(store.path)
         now = {each.id: each for each in store.runs.list(run.project_id)}
         if states != {each.id: each.state for each in now.values()}:
             st.rerun()
