@@ -75,7 +75,7 @@ def fit(
     solution = DefaultMethod(problem, front, cache.under(sensor)).solve(
         within(progress, 0.1, 0.25 if papers else 0.9)
     )
-    steps, grid, placements = solution.steps, solution.floor.grid, solution.positions
+    steps, grid, placements = solution.steps, solution.floor.grid, solution.rivals.positions
     embedding, prototypes, edges = _picture(solution)
     trusted = [anchor for number, anchor in enumerate(anchors) if number not in solution.suspects]
     network = second_opinion = None

@@ -19,6 +19,7 @@ from matal_core.embedding.steps import Steps
 from matal_core.sequences import pairs, shifted
 
 PROTOTYPES = 100
+PASSAGE_PROTOTYPES = 260  # one merged pair of look-alikes is a short cut, so this layout has more
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Layout:
 
 
 def make_layouts(steps: Steps, rng: np.random.Generator, all_of_them: bool) -> list[Layout]:
-    """Layouts of the steps, the consensus of the others first."""
+    """Layouts of the steps, first the consensus of the others and then the one by passage."""
     values, seq = torch.from_numpy(steps.values), steps.seq
     earlier, later = shifted(seq, -1), shifted(seq, 1)
 
@@ -61,9 +62,9 @@ def make_layouts(steps: Steps, rng: np.random.Generator, all_of_them: bool) -> l
     # Two consecutive frames tell apart most places that look alike in one.
     couples = (values[later] + values[earlier[later]]) / 2
     layouts = [
+        by_passage(couples, seq, rng),
         by_likeness(slow, seq, rng),
         by_likeness(kernel_slow_features(slow, seq, 200, 8, rng), seq, rng),
-        by_passage(couples, seq, rng),
         by_revisits(smoothed(values), seq, rng),
     ]
     if all_of_them:
@@ -104,7 +105,7 @@ def by_likeness(embedding: torch.Tensor, seq: np.ndarray, rng: np.random.Generat
 
 def by_passage(embedding: torch.Tensor, seq: np.ndarray, rng: np.random.Generator) -> Layout:
     """Link only prototypes that the walk passes between, so that look-alikes make no short cuts."""
-    owner, gaps, passes = _cluster(embedding, seq, 2 * PROTOTYPES, rng)
+    owner, gaps, passes = _cluster(embedding, seq, PASSAGE_PROTOTYPES, rng)
     dwell = (passes.sum(1) + 1) / (passes.sum(1) - passes.diagonal() + 1)
     lengths = np.where(passes > 0, (dwell[:, None] + dwell) / 2, dwell.max() + gaps / (gaps.mean() + 1e-9))
     return Layout(owner, geodesics(lengths, passes > 0)[0])

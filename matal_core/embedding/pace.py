@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import binary_opening, maximum_filter1d
 
 from matal_core.embedding.slow import slow_directions
 from matal_core.sequences import bounds, pairs
@@ -65,4 +65,6 @@ def measure_pace(values: np.ndarray, seq: np.ndarray) -> Pace:
     span = max(4, round(2 * stride))
     squared, typical = change(span)
     threshold = np.clip(10 * noise / span, 0.005 * typical, 0.08 * typical)
-    return Pace(stride, np.clip(maximum_filter1d(squared, span) / threshold - 1, RESTING_RATE, 1))
+    still = maximum_filter1d(squared, span) < 1.5 * threshold
+    # A brief calm is as likely a corridor that looks the same throughout.
+    return Pace(stride, np.where(binary_opening(still, np.ones(max(span, 12))), RESTING_RATE, 1))

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
@@ -15,7 +14,7 @@ from matal_core.plan.raster import Raster
 
 
 class Grid:
-    """Cells of about equal size, none of which reaches through a wall.
+    """Evenly spaced cells, none of which reaches through a wall.
 
     Attributes:
         points: (cells, 2) centres in metres.
@@ -30,22 +29,22 @@ class Grid:
         self.points = raster.points[self._seeds]
         self._reach, self.owner = _nearest_seed(raster, self._seeds)
         self.area = np.bincount(self.owner, minlength=len(centres)) / len(self.owner)
-        self.pitch = raster.pitch * math.sqrt(len(self.owner) / len(centres))
+        self.pitch = 1.12 * float(cKDTree(self.points).query(self.points, 2)[0][:, 1].mean())
 
     @classmethod
     def over(cls, raster: Raster, cells: int) -> Grid:
-        """A grid of at most `cells` cells."""
-        pitch = raster.pitch * math.sqrt(len(raster.points) / cells)
-        tile = ((raster.points - raster.points.min(0)) // pitch) @ [1, 2**24]
-        a, b = raster.graph.nonzero()
-        same = tile[a] == tile[b]
-        pieces = sparse.csr_array((np.ones(same.sum()), (a[same], b[same])), shape=raster.graph.shape)
-        piece = connected_components(pieces, directed=False)[1]
-        seeds = _middles(raster.points, piece)[
-            np.sort(np.argsort(-np.bincount(piece), kind="stable")[:cells])
-        ]
-        for _ in range(4):
-            seeds = _middles(raster.points, _nearest_seed(raster, seeds)[1])
+        """A grid of about `cells` cells, as far apart along a narrow corridor as across a hall."""
+        cells = min(cells, len(raster.points) // 4)
+        seeds = np.array([0])
+        while len(seeds) < cells:
+            reach, owner = _nearest_seed(raster, seeds)
+            farthest = _least(-reach, owner)
+            split = farthest[
+                np.argsort(-reach[farthest], kind="stable")[: min(1 + len(seeds) // 3, cells - len(seeds))]
+            ]
+            seeds = _middles(raster, np.r_[seeds, split])
+        for _ in range(3):
+            seeds = _middles(raster, seeds)
         return cls(raster, raster.points[seeds])
 
     def __len__(self) -> int:
@@ -82,6 +81,26 @@ class Grid:
         return dijkstra(sparse.csr_array(np.where(np.isfinite(links), links, 0))).astype(np.float32)
 
     @cached_property
+    def midway(self) -> np.ndarray:
+        """(cells, cells) distances down the middle of each passage, for a walker who takes corners squarely."""
+        mesh = self.raster.graph.tocoo()
+        room = self.raster.clearance / np.quantile(self.raster.clearance, 0.75)
+        cost = mesh.data * (1 + 4 * (1 - np.minimum(room[mesh.row], room[mesh.col])).clip(0))
+        # A diagonal costs as much as the two steps that it cuts off.
+        graph = sparse.csr_array(
+            (cost * mesh.data / self.raster.pitch, (mesh.row, mesh.col)), shape=mesh.shape
+        )
+        near = dijkstra(graph, indices=self._seeds, limit=5 * self.pitch)[:, self._seeds]
+        return dijkstra(np.where(np.isfinite(near), near, 4 * self.walking + 5 * self.pitch)).astype(
+            np.float32
+        )
+
+    def centred(self) -> Grid:
+        """This grid with each centre moved to the middle of its passage."""
+        room = self.raster.clearance.clip(max=np.quantile(self.raster.clearance, 0.85))
+        return Grid(self.raster, self.raster.points[_least(self._reach - 4 * room, self.owner)])
+
+    @cached_property
     def straight(self) -> np.ndarray:
         """(cells, cells) distances through the walls."""
         return cdist(self.points, self.points).astype(np.float32)
@@ -93,9 +112,13 @@ class Grid:
 
     @cached_property
     def roomy(self) -> np.ndarray:
-        """Shares of the floor, less the strip along the walls that walkers keep out of."""
-        clearance = self.raster.clearance
-        weight = self.area * self.mean_of(np.clip(clearance / (0.6 * clearance.mean()), 0, 1) ** 2)
+        """Shares of the time of someone who goes everywhere.
+
+        They keep off the walls, and spend less in a narrow corridor than in a wide one, but not in proportion.
+        """
+        weight = (
+            self.area**0.5 * np.clip(self.mean_of(self.raster.clearance) / (0.03 * self.size), 0.1, 1) ** 0.5
+        )
         return weight / weight.sum()
 
     @cached_property
@@ -117,9 +140,18 @@ def _nearest_seed(raster: Raster, seeds: np.ndarray) -> tuple[np.ndarray, np.nda
     return distance, number[source]
 
 
-def _middles(points: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """The index of the point nearest to each group's centroid."""
-    count = np.bincount(group)
-    centroid = np.stack([np.bincount(group, axis) for axis in points.T], 1) / count[:, None]
-    order = np.lexsort((np.hypot(*(points - centroid[group]).T), group))
-    return order[np.cumsum(count) - count]
+def _middles(raster: Raster, seeds: np.ndarray) -> np.ndarray:
+    """The point of each seed's cell that lies nearest to its centroid."""
+    owner = _nearest_seed(raster, seeds)[1]
+    centroid = (
+        np.stack([np.bincount(owner, axis) for axis in raster.points.T], 1) / np.bincount(owner)[:, None]
+    )
+    return _least(np.hypot(*(raster.points - centroid[owner]).T), owner)
+
+
+def _least(values: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """The index of the least value in each group."""
+    least = np.full(group.max() + 1, np.inf)
+    np.minimum.at(least, group, values)
+    found = np.flatnonzero(values == least[group])
+    return found[np.unique(group[found], return_index=True)[1]]

@@ -13,10 +13,11 @@ import torch
 from matal_core.errors import MatalError
 from matal_core.progress import OnProgress, Progress, ignore
 from matal_core.recording import Recording
-from matal_core.sensors.channels import Ranges, Rssi, Spikes, Vector
+from matal_core.sensors.channels import Spikes, Vector
 from matal_core.sensors.csi import Csi
 from matal_core.sensors.images import Image, Panorama
 from matal_core.sensors.lidar import Lidar
+from matal_core.sensors.radio import Ranges, Rssi
 from matal_core.sensors.sensor import Sensor
 
 KINDS: dict[str, type[Sensor]] = {

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from matal_core.transport.sinkhorn import sinkhorn
+
 SCALINGS = 5
 
 
@@ -38,10 +40,12 @@ class GromovProblem:
 
 @dataclass(frozen=True)
 class GromovResult:
-    """Attributes:
-    coupling: (batch, k, m), whose rows sum to the supply.
-    distortion: (batch,) the objective, in the source's units.
-    divergence: (batch,) the Kullback-Leibler divergence of the target's marginal from the demand.
+    """The matchings.
+
+    Attributes:
+        coupling: (batch, k, m), whose rows sum to the supply.
+        distortion: (batch,) the objective, in the source's units.
+        divergence: (batch,) the Kullback-Leibler divergence of the target's marginal from the demand.
     """
 
     coupling: torch.Tensor
@@ -51,20 +55,21 @@ class GromovResult:
 
 def solve_gromov(problem: GromovProblem, start: torch.Tensor, epsilons: np.ndarray) -> GromovResult:
     """Descend from the (batch, k, m) costs `start`, with one linearisation for each entropy weight."""
-    source, target, supply = problem.source, problem.target, problem.supply[:, None]
-    demand, firmness = problem.demand[:, None], problem.firmness[:, None, None]
-    source_spread, target_squared = (supply.T @ source.square() @ supply).clamp(min=1e-12), target.square()
-    cost, scaling = start, torch.ones_like(demand)
+    source, target, supply = problem.source, problem.target, problem.supply
+    source_spread, target_squared = (supply @ source.square() @ supply).clamp(min=1e-12), target.square()
+    cost, potential, demand = start, torch.zeros_like(problem.demand), problem.demand[:, None]
     for epsilon in epsilons.tolist():
         if problem.bias is not None:
             cost = cost + problem.bias
-        # Each row's best entry is 1 and none is below e^-25, so no sum vanishes, however small epsilon is.
-        kernel = (cost - cost.amin(2, keepdim=True)).mul_(-1 / epsilon).clamp_(min=-25).exp_().mul_(demand)
-        for _ in range(SCALINGS):
-            rows = supply.T / (scaling @ kernel.mT)
-            scaling = (demand / (rows @ kernel)).pow(firmness).clamp(1e-10, 1e10)
-        coupling = kernel.mul_(scaling)
-        coupling *= supply / coupling.sum(2, keepdim=True)
+        coupling, potential = sinkhorn(
+            cost,
+            supply,
+            problem.demand,
+            epsilon,
+            SCALINGS,
+            firmness=problem.firmness[:, None],
+            potential=potential,
+        )
         met = coupling.sum(1, keepdim=True)
         product = source @ coupling @ target
         agreement = (product * coupling).sum((1, 2), keepdim=True)

@@ -7,13 +7,15 @@ from scipy.spatial import cKDTree
 
 from matal_core.plan.grid import Grid
 
+KINDS = [0.25, 0.35, 0.1, 0.3]
+
 
 def change(positions: np.ndarray, other: np.ndarray, grid: Grid, rng: np.random.Generator) -> np.ndarray:
     """(steps, 2) positions with one part of the floor mirrored, swapped, forgotten or taken from `other`."""
     cells = grid.cell_at(positions)
     entrance, part = _part_of(grid, rng)
     inside, changed = part[cells], positions.copy()
-    kind = rng.choice(["mirror", "swap", "forget", "borrow"], p=[0.35, 0.15, 0.15, 0.35])
+    kind = rng.choice(["mirror", "swap", "forget", "borrow"], p=KINDS)
     if kind == "mirror":
         middle = grid.points[part].mean(0)
         # About the line through its door, which keeps the way in, or else about any line through it.
@@ -26,7 +28,7 @@ def change(positions: np.ndarray, other: np.ndarray, grid: Grid, rng: np.random.
         ends = (entrance, part), (second_entrance, second)
         for source, target in (ends, ends[::-1]):
             moved = source[1][cells]
-            changed[moved] = _moved(positions[moved], source, target, grid)
+            changed[moved] = _moved(cells[moved], source, target, grid)
     elif kind == "forget":
         changed[inside] = np.nan
     else:
@@ -38,7 +40,7 @@ def _part_of(
     grid: Grid, rng: np.random.Generator, near: int | None = None, clear_of: np.ndarray | None = None
 ) -> tuple[int, np.ndarray]:
     """A busy cell and all that lies behind it, which is often a door and its room or wing."""
-    chance = grid.traffic if near is None else grid.traffic * np.exp(-4 * grid.walking[near] / grid.size)
+    chance = grid.traffic if near is None else grid.traffic * np.exp(-2 * grid.walking[near] / grid.size)
     entrance, viewpoint = (
         rng.choice(len(grid), 24, p=chance / chance.sum()),
         rng.choice(len(grid), 24, p=grid.traffic),
@@ -54,15 +56,17 @@ def _part_of(
 
 
 def _moved(
-    positions: np.ndarray, source: tuple[int, np.ndarray], target: tuple[int, np.ndarray], grid: Grid
+    cells: np.ndarray, source: tuple[int, np.ndarray], target: tuple[int, np.ndarray], grid: Grid
 ) -> np.ndarray:
-    """Positions turned and scaled so that one part's entrance and middle land on the other's."""
-    plane = grid.points @ [1, 1j]
-    (start, reach), (end, span) = (
-        (plane[cell], plane[part].mean() - plane[cell]) for cell, part in (source, target)
-    )
-    moved = end + (positions @ [1, 1j] - start) * span / (reach or 1)
-    return _snapped(np.c_[moved.real, moved.imag], grid, target[1])
+    """Where some cells of one part lie in another: as deep behind its entrance, and as far to one side."""
+
+    def coordinates(entrance: int, part: np.ndarray) -> np.ndarray:
+        depth = grid.walking[entrance] / (grid.walking[entrance, part].max() + 1e-9)
+        offset = (grid.points - grid.points[entrance]) @ [1, 1j]
+        return np.c_[depth, 0.3 * (offset / (offset[part].mean() or 1)).imag.clip(-1, 1)]
+
+    nearest = cKDTree(coordinates(*target)[target[1]]).query(coordinates(*source)[cells])[1]
+    return grid.points[target[1]][nearest]
 
 
 def _snapped(positions: np.ndarray, grid: Grid, part: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ class Effort:
 
     Attributes:
         all_layouts: Whether to make the less often useful layouts too.
-        starts, kept: The matchings tried for each layout, and how many distinct ones are refined.
+        starts, kept: The matchings tried for each layout and manner, and how many distinct ones are refined.
         generations, brood: The rounds of changes to the best placements, and the changes in each.
         coarse_steps, fine_steps: The most steps that the search and the polishing work on.
         cells: The cells of the final map.
@@ -30,7 +30,7 @@ class Effort:
 
 
 EFFORTS = {
-    "quick": Effort(False, 12, 2, 1, 6, 600, 2000, 400, 2, 60),
-    "normal": Effort(True, 30, 4, 6, 24, 1000, 3600, 600, 4, 120),
-    "thorough": Effort(True, 120, 10, 16, 64, 1500, 6000, 800, 6, 200),
+    "quick": Effort(False, 6, 2, 1, 4, 600, 2000, 400, 2, 50),
+    "normal": Effort(True, 24, 3, 8, 24, 1000, 3600, 500, 6, 100),
+    "thorough": Effort(True, 72, 6, 16, 64, 1500, 6000, 800, 10, 200),
 }

@@ -1,6 +1,9 @@
-"""First placements: each layout's distances matched to the plan's walking distances."""
+"""Placements from matching a layout's distances to the plan's walking distances."""
 
 from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -12,78 +15,131 @@ from matal_core.methods.default.pinning import Pinning
 from matal_core.tracking.markov import median_position
 from matal_core.transport.gromov import GromovProblem, landmark_starts, solve_gromov
 
-EPSILONS = np.geomspace(0.03, 0.002, 16)
-# Pairs of one of the floor's priors and how firmly it is met. Walks differ too much for any one pair.
-HABITS = np.array([(2, 0.85), (0, 0.97), (1, 0.5), (2, 0.6), (1, 0.9), (2, 0.25)])
 MOST_LANDMARKS = 32
+ROUNDS = 16
 
 
-def match(
-    layout: Layout,
-    floor: Floor,
-    starts: int,
-    kept: int,
-    rng: np.random.Generator,
-    step_length: float | None = None,
-    pinning: Pinning | None = None,
-) -> np.ndarray:
-    """(at most `kept`, steps, 2) the best distinct placements from `starts` matchings."""
-    grid, supply = floor.grid, layout.weights
-    source_size = float(supply @ layout.distances @ supply) + 1e-6
-    source, target = layout.distances / source_size, grid.walking / grid.size
-    scale = step_length and step_length * source_size / grid.size
-    habits = HABITS[np.arange(starts) % len(HABITS)]
-    scales = np.full(starts, scale) if scale else rng.uniform(0.7, 1.05, starts)
-    ours, theirs = landmark_starts(source, target, supply, scales, rng)
-    # With four pins or more, most starts leave one out, so that a wrong pin cannot spoil them all.
-    pins = len(pinning.anchors) if pinning else 0
-    left_out = rng.integers(-1, pins, starts) if pins >= 4 else np.full(starts, -1)
+@dataclass(frozen=True)
+class Manner:
+    """A way to match. Walks differ too much for any one to suit them all.
 
-    def solve(part: slice) -> tuple[torch.Tensor, torch.Tensor]:
-        start = torch.cdist(
-            floor.tensor(scales[part, None, None] * source[ours[part]]).mT,
-            floor.tensor(target[theirs[part]]).mT,
+    Attributes:
+        habits: Pairs of one of the floor's priors and how firmly it is met, which the starts take in turn.
+        horizon: The distance, as a share of the floor's size, beyond which distances count less and less.
+        midway: Whether the walker is taken to keep to the middle of every passage.
+        epsilons: The first and the last entropy weight.
+    """
+
+    habits: tuple[tuple[int, float], ...]
+    horizon: float = 10.0
+    midway: bool = False
+    epsilons: tuple[float, float] = (0.03, 0.002)
+
+
+WHOLE = Manner(((2, 0.85), (0, 0.97), (1, 0.5), (2, 0.6), (1, 0.9), (2, 0.25)))
+# For layouts that are right near by and wrong from end to end, as many short walks give.
+LOCAL = Manner(((0, 0.97), (0, 0.9), (1, 0.9)), horizon=0.7, epsilons=(0.015, 0.001))
+# For layouts that are nearly exact, of walks that may leave much of the floor out.
+EXACT = Manner(((0, 0.3),), midway=True, epsilons=(0.02, 0.0004))
+
+
+@dataclass(frozen=True)
+class Matches:
+    """(n, prototypes, 2) positions, and their (n,) distortions and losses."""
+
+    positions: np.ndarray
+    distortion: np.ndarray
+    loss: np.ndarray
+
+
+class Matcher:
+    """Matches one layout to one floor. `step` is the length of a step in metres, if it is known."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        floor: Floor,
+        manner: Manner,
+        step: float | None = None,
+        pinning: Pinning | None = None,
+    ) -> None:
+        self.layout, self.floor, self.manner, self.pinning = layout, floor, manner, pinning
+        grid, self.supply = floor.grid, layout.weights
+        size = float(self.supply @ layout.distances @ self.supply) + 1e-6
+        self.scale = step and step * size / grid.size
+        self.source = layout.distances / size
+        self.target = (grid.midway if manner.midway else grid.walking) / grid.size
+
+    def search(self, starts: int, kept: int, rng: np.random.Generator) -> Matches:
+        """The best distinct matches from random starts."""
+        scales = np.full(starts, self.scale) if self.scale else rng.uniform(0.7, 1.05, starts)
+        ours, theirs = landmark_starts(self.source, self.target, self.supply, scales, rng)
+        # With four pins or more, most starts leave one out, so that a wrong pin cannot spoil them all.
+        pins = len(self.pinning.anchors) if self.pinning else 0
+        left_out = rng.integers(-1, pins, starts) if pins >= 4 else np.full(starts, -1)
+
+        def solve(part: slice) -> list[torch.Tensor]:
+            source, target = scales[part, None, None] * self.source[ours[part]], self.target[theirs[part]]
+            start = torch.cdist(self.floor.tensor(source).mT, self.floor.tensor(target).mT).square() / 3
+            if not self.pinning:
+                return self._solve(start, None, part)
+            bias = self._pin_costs(self.pinning, scales[part], left_out[part])
+            return self._solve(start * (0.1 if pins >= 3 else 1) + 2 * bias, bias, part)
+
+        found = _in_batches(solve, starts)
+        best = distinct(found.positions, -found.loss, 0.1 * self.floor.grid.size, kept)
+        return Matches(found.positions[best], found.distortion[best], found.loss[best])
+
+    def improve(self, positions: np.ndarray) -> Matches:
+        """The matches nearest to (n, prototypes, 2) positions, which may be NaN where nothing is known."""
+        cells = self.floor.grid.cell_at(np.nan_to_num(positions))
+        known, squared = self.floor.tensor(np.isfinite(positions[..., :1])), self.floor.tensor(self.target**2)
+        return _in_batches(
+            lambda part: self._solve(squared[cells[part]] * known[part], None, part, 0.1), len(cells)
         )
-        start, bias = start.square() / 3, None
-        if pinning:
-            bias = _pin_costs(layout, source, pinning, floor, scales[part], left_out[part])
-            start = start * (pins < 3) + 2 * bias
-        demand, firmness = floor.priors[habits[part, 0].astype(int)], habits[part, 1]
-        problem = GromovProblem(*map(floor.tensor, (source, target, supply, demand, firmness)), bias, scale)
-        result = solve_gromov(problem, start, EPSILONS)
-        loss = result.distortion + 0.03 * result.divergence
+
+    def _solve(
+        self, start: torch.Tensor, bias: torch.Tensor | None, part: slice, warmth: float = 1.0
+    ) -> list[torch.Tensor]:
+        floor, manner = self.floor, self.manner
+        prior, firmness = np.array(manner.habits)[(part.start + np.arange(len(start))) % len(manner.habits)].T
+        source, target = (
+            np.expm1(-distances / manner.horizon) / np.expm1(-1 / manner.horizon)
+            for distances in (self.source * (self.scale or 1), self.target)
+        )
+        arrays = source, target, self.supply, floor.priors[prior.astype(int)], firmness
+        problem = GromovProblem(*map(floor.tensor, arrays), bias=bias, scale=self.scale and 1.0)
+        result = solve_gromov(
+            problem, start, np.geomspace(warmth * manner.epsilons[0], manner.epsilons[1], ROUNDS)
+        )
+        loss = result.distortion + 15 * manner.epsilons[1] * result.divergence
         if bias is not None:
             loss += (bias * result.coupling).sum((1, 2))
-        return median_position(
-            result.coupling / problem.supply[:, None], floor.tensor(grid.points), grid.pitch
-        ), loss
+        beliefs = result.coupling / problem.supply[:, None]
+        return [
+            median_position(beliefs, floor.tensor(floor.grid.points), floor.grid.pitch),
+            result.distortion,
+            loss,
+        ]
 
-    def in_batches(batch: int) -> list[np.ndarray]:
-        parts = [solve(slice(at, at + batch)) for at in range(0, starts, batch)]
-        return [torch.cat(column).cpu().numpy() for column in zip(*parts, strict=True)]
+    def _pin_costs(self, pinning: Pinning, scales: np.ndarray, left_out: np.ndarray) -> torch.Tensor:
+        """(starts, prototypes, cells) how badly each pairing disagrees with the distances to the pins."""
+        tensor = self.floor.tensor
+        entries = np.argsort(-pinning.share, kind="stable")[: 8 * MOST_LANDMARKS]
+        entries = entries[:: 1 + len(entries) // MOST_LANDMARKS]
+        ours = tensor(scales[:, None, None] * self.source[self.layout.owner[pinning.step[entries]]])
+        theirs = tensor(pinning.distance[pinning.region[entries]] / self.floor.grid.size)
+        is_point = tensor(np.array([len(pinning.regions[r]) == 1 for r in pinning.region[entries]]))[:, None]
+        used = tensor(pinning.pin[entries] != left_out[:, None])[..., None] * min(1, 5 / len(entries))
+        # A point fixes the distances to it, and the near ones best. A zone only draws in what lies near.
+        weight = used * (0.02 * is_point + (-(ours / 0.25).square().clamp(max=20)).exp())
+        ours = ours * is_point
+        return (weight * ours**2).sum(1)[..., None] - 2 * (weight * ours).mT @ theirs + weight.mT @ theirs**2
 
-    positions, loss = with_shrinking_batch(in_batches, starts)
-    return positions[distinct(positions, -loss, 0.1 * grid.size, kept)][:, layout.owner]
 
+def _in_batches(solve: Callable[[slice], list[torch.Tensor]], count: int) -> Matches:
+    def attempt(batch: int) -> Matches:
+        parts = [solve(slice(at, at + batch)) for at in range(0, count, batch)]
+        return Matches(*(torch.cat(column).cpu().numpy() for column in zip(*parts, strict=True)))
 
-def _pin_costs(
-    layout: Layout,
-    source: np.ndarray,
-    pinning: Pinning,
-    floor: Floor,
-    scales: np.ndarray,
-    left_out: np.ndarray,
-) -> torch.Tensor:
-    """(starts, prototypes, cells) how badly each pairing disagrees with the distances to the pins."""
-    entries = np.argsort(-pinning.share, kind="stable")[: 8 * MOST_LANDMARKS]
-    entries = entries[:: 1 + len(entries) // MOST_LANDMARKS]
-    ours = floor.tensor(scales[:, None, None] * source[layout.owner[pinning.step[entries]]])
-    theirs = floor.tensor(pinning.distance[pinning.region[entries]] / floor.grid.size)
-    is_point = floor.tensor(np.array([len(pinning.regions[r]) == 1 for r in pinning.region[entries]]))[
-        :, None
-    ]
-    used = floor.tensor(pinning.pin[entries] != left_out[:, None])[..., None] * min(1, 5 / len(entries))
-    # A point fixes the distances to it, and the near ones best. A zone only draws in what lies near.
-    weight = used * (0.05 * is_point + (-(ours / 0.25).square().clamp(max=20)).exp())
-    ours = ours * is_point
-    return (weight * ours**2).sum(1)[..., None] - 2 * (weight * ours).mT @ theirs + weight.mT @ theirs**2
+    return with_shrinking_batch(attempt, count)

@@ -11,6 +11,7 @@ from matal_core.embedding.steps import Steps
 from matal_core.methods.problem import Anchor
 from matal_core.plan.grid import Grid
 
+BROKEN = 0.35  # a miss, as a share of the floor's size
 DOUBT = -8.0  # the log of the chance that a pin is simply wrong, at any one step
 
 
@@ -38,6 +39,14 @@ class Pinning:
             -1, len(grid)
         )
 
+    @classmethod
+    def by_likeness(cls, anchors: Sequence[Anchor], whole: Steps, sample: Steps, grid: Grid) -> Pinning:
+        """For a sample of the steps, where a pinned step that is left out takes the place of the most similar."""
+        pinning = cls(anchors, whole, grid)
+        pinned, entry = np.unique(pinning.step, return_inverse=True)
+        pinning.step, pinning.count = sample.most_like(whole, pinned)[entry], len(sample)
+        return pinning
+
     def __bool__(self) -> bool:
         return len(self.step) > 0
 
@@ -60,8 +69,13 @@ class Pinning:
 
     def cost(self, positions: np.ndarray) -> np.ndarray:
         """(placements,) about the number of pins that each breaks, with many pins counting as ten."""
-        squared = np.square(self.misses(positions) / (0.25 * self.grid.size))
-        return (squared / (1 + squared)).sum(1) * min(1, 10 / max(1, len(self.anchors)))
+        excess = (self.misses(positions) / (BROKEN * self.grid.size)) ** 3
+        return (excess / (1 + excess)).sum(1) * min(1, 10 / max(1, len(self.anchors)))
+
+    def suspects(self, positions: np.ndarray) -> list[int]:
+        """The pins that (steps, 2) positions break, if they are few. If many are, the fit is what is wrong."""
+        broken = np.flatnonzero(self.misses(positions[None])[0] > BROKEN * self.grid.size)
+        return broken.tolist() if len(broken) <= len(self.anchors) / 4 else []
 
     def targets(self, positions: np.ndarray) -> np.ndarray:
         """(placements, entries, 2) the nearest positions that each entry allows."""

@@ -7,8 +7,8 @@ import torch
 from scipy.spatial.distance import cdist
 
 from matal_core.methods.default.floor import Floor
-from matal_core.sensors.channels import Ranges, Rssi
 from matal_core.sensors.front_end import FrontEnd
+from matal_core.sensors.radio import Radio
 
 
 class PathLoss:
@@ -32,9 +32,9 @@ class PathLoss:
     @staticmethod
     def channels_of(front: FrontEnd) -> np.ndarray | None:
         """The matrix from features to radio channels that grow with nearness, if features keep them all."""
-        if not isinstance(front.sensor, Rssi | Ranges) or front.basis.shape[0] != front.basis.shape[1]:
+        if not isinstance(front.sensor, Radio) or front.basis.shape[0] != front.basis.shape[1]:
             return None
-        return np.linalg.pinv(front.basis) * (1 if isinstance(front.sensor, Rssi) else -1)
+        return np.linalg.pinv(front.basis)
 
     def means(self, counts: torch.Tensor, totals: torch.Tensor) -> torch.Tensor:
         """(batch, cells, d) the best law's features, from each cell's count and sum of features."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -22,7 +22,7 @@ DIMENSIONS = 16
 TEMPER = 0.6  # neighbouring steps repeat each other's errors, so each counts for less than one
 BALANCE = 0.5
 UNEVEN_COST = 0.5
-PIN_COST = 0.5
+PIN_COST = 2.0
 SPEED_COST = 2.0
 BATCH_VALUES = 2**22  # on a CPU, what still fits its cache
 
@@ -40,6 +40,14 @@ class Field:
     length: float
     stiffness: float
     path_loss: bool = False
+
+    def sharper(self) -> Field:
+        """The field for a placement that is already right as a whole."""
+        return (
+            replace(self, stiffness=self.stiffness / 4)
+            if self.path_loss
+            else replace(self, length=self.length / 2)
+        )
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import shapely
 import torch
 
 from matal_core.methods.default.floor import Floor
+from matal_core.plan.grid import Grid
 from matal_core.sensors.front_end import spread_rows
 
 RAYS = 72
@@ -53,6 +54,13 @@ def scan_likelihood(scans: np.ndarray, floor: Floor) -> np.ndarray:
     return likelihood(scans, *max(merit, key=merit.__getitem__)).cpu().numpy()
 
 
+def pooled(likelihood: np.ndarray, fine: Grid, coarse: Grid) -> np.ndarray:
+    """(scans, coarse cells) the best log-likelihood within each cell of another grid."""
+    best = np.tile(likelihood.min(1), (len(coarse), 1))
+    np.maximum.at(best, coarse.cell_at(fine.points), likelihood.T)
+    return best.T
+
+
 def _ranges_to_walls(floor: Floor) -> np.ndarray:
     """(cells, rays) the distance to the first wall, counter-clockwise from the x axis."""
     grid = floor.grid
@@ -77,7 +85,7 @@ def _ranges_to_walls(floor: Floor) -> np.ndarray:
 
 
 def _beam_table(walls: np.ndarray, root_width: float, floor: Floor) -> torch.Tensor:
-    """(frequencies, bins, cells) the spectrum over the rays of how much likelier each range is than on average."""
+    """(frequencies, bins, cells) the spectrum over the rays of each range's log-likelihood ratio."""
     edges = (np.arange(BINS + 1) * root_width) ** 2
     middle, width = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
     walls = walls[..., None]

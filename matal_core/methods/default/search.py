@@ -8,15 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from matal_core.methods.default.changes import change
-from matal_core.methods.default.effort import Effort
 from matal_core.methods.default.floor import distinct
 from matal_core.methods.default.refinement import Field, Placements, Refiner
 from matal_core.plan import Symmetry
+from matal_core.plan.grid import Grid
 from matal_core.progress import OnProgress, Progress
 from matal_core.sensors.front_end import spread_rows
 
-FIELDS = (Field(0.8, 0.3), Field(0.4, 0.3), Field(0.12, 0.1))
-RADIO_FIELDS = (Field(0.3, 5, path_loss=True), Field(0.4, 1, path_loss=True))
+# A sharper field would fit any placement well, and so could not tell them apart.
+SMOOTH = Field(0.8, 0.3)
+RADIO = Field(0.3, 5, path_loss=True)
 # Shares of the floor's size: nearer placements are one and the same, and farther ones are rivals.
 SAME = 0.04
 RIVAL = 0.2
@@ -24,38 +25,48 @@ RIVAL = 0.2
 
 @dataclass(frozen=True)
 class Pool:
-    """What a search found, with the field and the length of a step by which it was scored."""
+    """What a search found.
+
+    Attributes:
+        field: By which the placements were scored; None if by matching alone.
+        step: The length of a step in metres.
+        votes: (layouts, steps, 2) each layout's own best match.
+        distortion: The least of any match.
+    """
 
     placements: Placements
-    field: Field
+    field: Field | None
     step: float
+    votes: np.ndarray
+    distortion: float
 
 
 def choose_field(refiner: Refiner, candidates: np.ndarray) -> Field:
     """The field under which the best of some candidates is likeliest."""
-    fields = FIELDS if refiner.clues.to_channels is None else FIELDS[:2] + RADIO_FIELDS
-    return max(fields, key=lambda field: refiner.refine(candidates, field, 3).scores.max())
+    if refiner.clues.to_channels is None:
+        return SMOOTH
+    return max((SMOOTH, RADIO), key=lambda field: refiner.refine(candidates, field, 3).scores.max())
 
 
 def evolve(
-    placements: Placements,
+    candidates: np.ndarray,
     refine: Callable[[np.ndarray], Placements],
-    refiner: Refiner,
+    grid: Grid,
     symmetries: Sequence[Symmetry],
     generations: int,
-    effort: Effort,
+    brood_size: int,
     rng: np.random.Generator,
     progress: OnProgress,
 ) -> Placements:
-    """Try changes to the leading placements, and the plan's symmetries on the best, keeping what differs."""
-    grid = refiner.floor.grid
+    """Refine the candidates, then try changes to the leading ones, and the plan's symmetries on the best."""
+    placements = thinned(refine(candidates), grid.size)
     for generation in range(generations):
         positions, scores = placements.positions, placements.scores
         progress(report(placements, generation / generations))
         # Rivals breed too: a lead that came only from more attention would pass for evidence.
         leaders = distinct(positions, scores, RIVAL * grid.size, 3)
-        parents = np.array(leaders)[np.resize([0, 1, 0, 2, 0, 1], effort.brood) % len(leaders)]
-        mates = np.argsort(-scores)[rng.geometric(0.12, effort.brood) % len(scores)]
+        parents = np.array(leaders)[np.resize([0, 1, 0, 2, 0, 1], brood_size) % len(leaders)]
+        mates = np.argsort(-scores)[rng.geometric(0.12, brood_size) % len(scores)]
         brood = [change(positions[a], positions[b], grid, rng) for a, b in zip(parents, mates, strict=True)]
         if generation in (0, generations - 1):
             brood += [symmetry.apply(positions[leaders[0]]) for symmetry in symmetries]

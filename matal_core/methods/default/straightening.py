@@ -115,7 +115,7 @@ def straighten(
 
 def _triples(seq: np.ndarray, lag: int) -> np.ndarray:
     first = pairs(seq, 2 * lag)[0]
-    return first[spread_rows(len(first), 1500), None] + [0, lag, 2 * lag]
+    return first[spread_rows(len(first), 1000), None] + [0, lag, 2 * lag]
 
 
 class _Clearance:

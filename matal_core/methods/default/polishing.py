@@ -1,0 +1,38 @@
+"""From the search's leading placements to the final ones, on the fine floor."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from matal_core.methods.default.floor import distinct, separation
+from matal_core.methods.default.refinement import Placements
+from matal_core.methods.default.search import RIVAL
+
+VARIANT = 0.08  # of the floor's size: placements this far apart differ in a room, not in the whole
+HOPELESS = 0.8  # a deficit in score that polishing does not make up
+UNSTEADY_COST = 1.0
+BLEND = 0.1
+
+
+def finalists(placements: Placements, size: float, most: int) -> Placements:
+    """The best placement, its nearest variants, and its strongest rivals."""
+    positions, scores = placements.positions, placements.scores
+    rivals = distinct(positions, scores, RIVAL * size, 1 + most // 2)
+    variants = [index for index in distinct(positions, scores, VARIANT * size, most) if index not in rivals]
+    return placements[
+        [index for index in [*rivals, *variants][:most] if scores[index] > scores.max() - HOPELESS]
+    ]
+
+
+def settle(polished: Placements, unsteadiness: np.ndarray, size: float) -> Placements:
+    """Rank polished placements, and blend each with those that are too like it to be its rivals."""
+    ranked = replace(polished, by_lane=polished.by_lane - UNSTEADY_COST * unsteadiness[:, None])
+    positions, scores = ranked.positions, ranked.scores
+    heads = distinct(positions, scores, RIVAL * size, len(scores))
+    alike = separation(positions[heads, None], positions) <= RIVAL * size
+    weights = alike * np.exp((scores - scores[heads, None]).clip(max=0) / BLEND)
+    return replace(
+        ranked[heads], positions=np.tensordot(weights / weights.sum(1, keepdims=True), positions, 1)
+    )
