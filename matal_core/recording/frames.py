@@ -52,7 +52,7 @@ class LazyFrames:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64)
         if ((rows < -len(self)) | (rows >= len(self))).any():
             raise IndexError(f"a row is out of range for {len(self)} frames")
-        return np.asarray(rows % len(self))
+        return np.where(rows < 0, rows + len(self), rows)
 
 
 def frame_bytes(x: Frames) -> int:

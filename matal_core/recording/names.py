@@ -32,8 +32,9 @@ PATTERNS = {
     r"|quat(ernion)? [wxyz]|altitude|alt|height|speed|accuracy"
     r"|(floor|building|space|room|zone|user|phone) ?(id)?"
     r"|label|class|location|place|point|relativeposition|notes?|comments?|battery)( (deg|rad|m))?"
-    r"|(field )?(angle|range) (min|max|increment)",
-    "degrees": r"(.* )?(lat|lon|lng|long|latitude|longitude)",
+    r"|(field )?((angle|range|time) (min|max|increment)|scan time|intensities ?\d+)|head (direction|angle)"
+    r"|(est|estimated|pred|predicted) [xyz]|[xyz] (est|estimated|pred|predicted)",
+    "degrees": r"(.* |gps)?(lat|lon|lng|long|latitude|longitude)",
     "truth": rf"(({_TRUE}|pos|positions?|poses?|locations?|coords?|coordinates|xy|xyz) ?)+",
     "readings": r"x|data|readings|frames|features|csi|csi buff|rssi?|ranges|scans|images|spikes|neural",
     "channels": r"channels|channel names|columns|names",
@@ -77,7 +78,7 @@ class Axis:
 
 
 def axis(name: str) -> Axis | None:
-    spaced = re.sub(r"^(pos|position|gt|true|loc|p|t)([xyz])\b", r"\1 \2", words(name))
+    spaced = re.sub(r"^(pos|position|gt|true|loc|p|t|b|mag|acc|gyro?)([xyz])\b", r"\1 \2", words(name))
     spaced = re.sub(r"^([xy])(pos|coord)\b", r"\1 \2", spaced)
     parts = [{"easting": "x", "northing": "y"}.get(part, part) for part in spaced.split()]
     if len(parts) > 1 and parts[-1] in "012" and is_a("truth", " ".join(parts[:-1])):
@@ -87,6 +88,12 @@ def axis(name: str) -> Axis | None:
     if len(letters) != 1:
         return None
     return Axis(letters[0], " ".join(part for part in parts if part != letters[0]), metres)
+
+
+def is_sensed_axis(name: str) -> bool:
+    """Whether it is an axis of a magnetometer or the like, whose values can look like dBm."""
+    found = axis(name)
+    return found is not None and found.is_sensed
 
 
 def metres(name: str) -> float:

@@ -40,10 +40,10 @@ def save_recording(recording: Recording, path: Path) -> None:
     arrays[DESCRIPTION] = np.array([json.dumps(description).encode()])
     with writing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for name, array in arrays.items():
-            _write_array(archive, name, array)
+            write_array(archive, name, array)
 
 
-def _write_array(archive: zipfile.ZipFile, name: str, array: Frames) -> None:
+def write_array(archive: zipfile.ZipFile, name: str, array: Frames) -> None:
     header = {"descr": array.dtype.str, "fortran_order": False, "shape": tuple(map(int, array.shape))}
     # A bare ZipInfo has a fixed date, so the bytes depend on the content alone.
     with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from matal_core.recording.frames import Frames, sample
+from matal_core.recording.names import is_sensed_axis
 
 PANORAMA_ASPECT = 3
 MOST_ANTENNAS = 16
@@ -21,7 +22,7 @@ def guess_sensor(x: Frames, channels: Sequence[str] | None = None) -> str:
         return _guess_grid(x)
     frames = sample(x).astype(np.float64)
     values = frames[np.isfinite(frames)]
-    if not values.size:
+    if not values.size or (channels and all(map(is_sensed_axis, channels[:3]))):
         return "vector"
     heard = values[~np.isin(values, NOT_HEARD)]
     if heard.size and is_signal_strength(heard):

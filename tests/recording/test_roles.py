@@ -61,6 +61,29 @@ def test_a_named_magnetometer_is_not_asked_about(read):
     assert recording.truth[0].tolist() == [1, 2]
 
 
+def test_a_magnetic_field_is_not_taken_for_signal_strength(read):
+    recording = read("t,Bx,By,Bz\n0,-25,12,-41\n1,-26,13,-42\n")
+    assert (recording.sensor, recording.channels) == ("vector", ("Bx", "By", "Bz"))
+
+
+def test_a_laser_scan_echoed_by_rostopic_keeps_only_its_ranges(read):
+    fields = ["header.seq", "angle_min", "scan_time", "range_max", "ranges0", "ranges1", "intensities0"]
+    table = "%time," + ",".join(f"field.{field}" for field in fields) + "\n"
+    recording = read(table + "".join(f"{n},{n},-3.1,0.1,12,1.5,2.5,47\n" for n in range(3)))
+    assert recording.channels == ("field.ranges0", "field.ranges1")
+
+
+def test_rooms_can_name_the_anchors_of_a_long_table(read):
+    rows = [f"{t},{room},phone,{level}" for t in range(4) for room, level in (("hall", -50), ("study", -70))]
+    recording = read("\n".join(["time,room,id,rssi", *rows]))
+    assert (recording.channels, recording.x.tolist()) == (("hall", "study"), [[-50, -70]] * 4)
+
+
+def test_a_scan_number_gathers_a_long_table_that_has_no_times(read):
+    recording = read("scan,mac,rssi\n0,a,-50\n0,b,-60\n1,c,-70\n1,b,-61\n2,a,-52\n2,c,-72\n")
+    np.testing.assert_array_equal(recording.x, [[-50, -60, np.nan], [np.nan, -61, -70], [-52, np.nan, -72]])
+
+
 def test_without_a_header_only_signal_strengths_speak_for_themselves(read):
     assert_clean(read(CLEAN.partition("\n")[2]))
     assert_clean(read(long_table("")))

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from recording.makers import CLEAN, T, X, assert_clean
 
 from matal_core import MatalError, read_recording
-from matal_core.recording import NeedsOption, preview_rows, summarize
+from matal_core.recording import NeedsOption, limits, preview_rows, summarize
+from matal_core.recording.frames import LazyFrames
 from matal_core.recording.readers import text
 
 BODY = CLEAN.partition("\n")[2]
@@ -150,6 +151,13 @@ def test_blocks_join_up_whatever_their_size(read, monkeypatch):
     assert (pieces.x == whole.x).all()
     assert pieces.intake == whole.intake
     assert len(whole.intake.dropped) == 27
+
+
+def test_a_big_table_stays_on_disk(read, monkeypatch):
+    monkeypatch.setattr(limits, "IN_MEMORY_BYTES", 1000)
+    recording = read("t,a,b,c,d\n" + "".join(f"{'?' if n == 5 else n},1,2,3,{n % 9}\n" for n in range(80)))
+    assert isinstance(recording.x, LazyFrames)
+    assert recording.x[4:6].tolist() == [[1, 2, 3, 4], [1, 2, 3, 6]]
 
 
 def test_workbook(tmp_path):

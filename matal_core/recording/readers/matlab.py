@@ -1,33 +1,67 @@
 """MATLAB files, up to version 7.3."""
 
 import math
-from collections.abc import Iterator
+import subprocess
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.io import matlab
 
-from matal_core.errors import import_extra
+from matal_core.errors import MatalError, import_extra
 from matal_core.progress import OnProgress
 from matal_core.recording import limits
 from matal_core.recording.arrays import draft_from_arrays
 from matal_core.recording.draft import Draft
-from matal_core.recording.frames import padded
+from matal_core.recording.frames import Frames, padded
+from matal_core.recording.native import write_array
 from matal_core.recording.options import ReadOptions
 from matal_core.recording.readers.hdf5 import checked_datasets
+from matal_core.recording.readers.numpy_files import read_arrays
+
+REFUSED = 2
 
 
 def read(path: Path, options: ReadOptions, progress: OnProgress) -> Draft:
     with path.open("rb") as file:
-        if matlab.matfile_version(file)[0] == 2:
-            variables = _read_version_7_3(path)
-        else:
-            values = sum(math.prod(shape) for _, shape, _ in matlab.whosmat(file))
-            limits.check_unpacked(8 * values, 8 * path.stat().st_size, limits.MAX_LOADED_BYTES)
-            variables = matlab.loadmat(file, simplify_cells=True)
-    public = {name: value for name, value in variables.items() if not name.startswith("__")}
-    return draft_from_arrays(dict(_arrays(public, "")), options, "MATLAB")
+        version = matlab.matfile_version(file)[0]
+    arrays = dict(_arrays(_read_version_7_3(path), "")) if version == 2 else _read_apart(path)
+    return draft_from_arrays(arrays, options, "MATLAB")
+
+
+def _read_apart(path: Path) -> Mapping[str, Frames]:
+    """Run SciPy's reader in a process of its own, since one wrong byte can make it crash."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        converted = Path(folder) / "arrays.npz"
+        command = [sys.executable, "-P", "-m", __name__, str(path), str(converted)]
+        child = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        if child.returncode == REFUSED:
+            raise MatalError(child.stdout.strip())
+        if child.returncode:
+            raise ValueError(child.stderr.strip().rpartition("\n")[2] or "the MAT reader crashed")
+        return read_arrays(converted)
+
+
+def _convert(path: Path, converted: Path) -> None:
+    values = sum(math.prod(shape) for _, shape, _ in matlab.whosmat(str(path)))
+    limits.check_unpacked(8 * values, 8 * path.stat().st_size, limits.MAX_LOADED_BYTES)
+    if sys.platform == "linux":  # sizes inside cells and structs show only as they are read
+        import resource
+
+        _, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        used = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+        believable = limits.IN_MEMORY_BYTES + 8 * limits.MAX_PACKING_RATIO * path.stat().st_size
+        cap = used + min(believable, 3 * limits.MAX_LOADED_BYTES)
+        resource.setrlimit(resource.RLIMIT_DATA, (cap if hard < 0 else min(cap, hard), hard))
+    variables = matlab.loadmat(str(path), simplify_cells=True)
+    with zipfile.ZipFile(converted, "w") as archive:
+        for name, array in _arrays(variables, ""):
+            if not name.startswith("__") and array.ndim and not array.dtype.hasobject:
+                write_array(archive, name, array)
 
 
 def _read_version_7_3(path: Path) -> dict[str, Any]:
@@ -43,7 +77,7 @@ def _arrays(value: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
         for key, inner in value.items():
             yield from _arrays(inner, f"{name}/{key}" if name else key)
     elif isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype.kind == "O"):
-        items = list(value) if np.ndim(value if isinstance(value, np.ndarray) else [0]) else []
+        items = value if isinstance(value, list) else list(value.ravel())
         if items and all(isinstance(item, dict) for item in items):
             yield from _arrays({key: [item.get(key) for item in items] for key in items[0]}, name)
         elif items and all(isinstance(item, str) for item in items):
@@ -71,3 +105,11 @@ def _stacked(items: list[np.ndarray]) -> np.ndarray:
     shape = tuple(np.max([item.shape for item in items], axis=0).tolist()) if rank else ()
     limits.check_limit("bytes once unpacked", 8 * len(items) * math.prod(shape), limits.MAX_LOADED_BYTES)
     return np.stack([padded(item, shape) for item in items])
+
+
+if __name__ == "__main__":
+    try:
+        _convert(*map(Path, sys.argv[1:]))
+    except MatalError as refusal:
+        print(refusal)
+        sys.exit(REFUSED)

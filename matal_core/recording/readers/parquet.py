@@ -21,7 +21,7 @@ def read(path: Path, options: ReadOptions, progress: OnProgress) -> Table:
     groups = [layout.row_group(number) for number in range(layout.num_row_groups)]
     cells = sum(group.column(n).num_values for group in groups for n in range(group.num_columns))
     limits.check_limit("rows", layout.num_rows, limits.MAX_FRAMES)
-    limits.check_limit("bytes of readings", 4 * cells, limits.MAX_LOADED_BYTES)
+    limits.check_limit("bytes once unpacked", 4 * cells, limits.MAX_UNPACKED_BYTES)
     limits.check_unpacked(sum(group.total_byte_size for group in groups), path.stat().st_size)
 
     def chunks() -> Iterator[Chunk]:

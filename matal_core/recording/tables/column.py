@@ -55,6 +55,11 @@ class Column:
         return int(np.count_nonzero(np.diff(self.codes))) >= self.distinct
 
     @property
+    def flickers(self) -> bool:
+        """Whether it changes from most rows to the next, which a walker's room does not."""
+        return self.alternates and bool(np.mean(np.diff(self.codes) != 0) > 0.5)
+
+    @property
     def rises(self) -> bool:
         steps = np.diff(self.values)
         return bool(len(steps) > 1 and np.mean(steps >= 0) > 0.97 and self.values[-1] > self.values[0])
@@ -67,6 +72,8 @@ class Column:
     @cached_property
     def is_dbm(self) -> bool | None:
         """None where nothing was heard, so that it may be."""
+        if names.is_sensed_axis(self.name):
+            return False
         heard = self.values[~np.isin(self.values, NOT_HEARD)]
         return is_signal_strength(heard) if len(heard) else None
 

@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 from matal_core.errors import MatalError
 from matal_core.recording import names
 from matal_core.recording.draft import Draft, no_frames
-from matal_core.recording.frames import without_infinities
 from matal_core.recording.intake import Dropped, drops
 from matal_core.recording.options import NeedsOption, ReadOptions
 from matal_core.recording.tables import scans, times
@@ -46,7 +45,7 @@ def draft_from_table(table: Table, options: ReadOptions) -> Draft:
             "Correct them, or export the table again."
         )
     draft = Draft(
-        x=without_infinities(rows.readings),
+        x=rows.readings,
         t=t,
         intake=intake,
         channels=tuple(titles.get("channel", ())),

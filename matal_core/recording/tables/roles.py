@@ -84,6 +84,10 @@ def _unnamed_clock(columns: list[Column], has_header: bool, notes: list[str]) ->
             if leading or column.values[0] > 8e8:
                 notes.append(f"{column.name} keeps rising, so it was read as the time.")
                 return [column]
+    scans = [c for c in undecided(columns) if has_header and c.is_a("index") and c.rises and not c.alternates]
+    if scans and 1.5 * scans[0].distinct < len(scans[0].codes):
+        notes.append(f"The file has no times, so {scans[0].name} was read as seconds.")
+        return scans[:1]
     return []
 
 
@@ -92,11 +96,13 @@ def _by_name(columns: list[Column], notes: list[str]) -> None:
         if column.is_a("sequence"):
             in_blocks = not column.alternates and 2 * column.distinct <= len(column.codes)
             column.role = "sequence" if in_blocks and not having("sequence", columns) else "ignore"
-        elif (column.is_a("label") and not column.is_dbm) or (column.is_a("index") and not column.is_dbm):
-            column.role = "ignore"
+        elif column.is_a("label") or column.is_a("index"):
+            # An anchor can lend its room's name to a column of readings, or to the cells of a device column.
+            if not (column.is_dbm or (column.is_text and column.flickers)):
+                column.role = "ignore"
         elif column.is_a("degrees"):
             column.role = "ignore"
-            notes.append(f"{column.name} is a position in degrees, so it is neither a channel nor truth.")
+            notes.append(f"{column.name} is no position on the plan, so it is neither a channel nor truth.")
 
 
 def _find_positions(columns: list[Column]) -> str | None:

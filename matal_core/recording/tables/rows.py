@@ -1,12 +1,13 @@
 """One pass over a table, which keeps of each column only what its role needs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
 from matal_core.errors import MatalError
-from matal_core.recording import limits
+from matal_core.recording.frames import Frames, choose, spool
 from matal_core.recording.intake import drops
 from matal_core.recording.options import ReadOptions
 from matal_core.recording.tables.cells import decimal_mark, is_text, matches, numbers, text
@@ -20,14 +21,14 @@ class Rows:
     """Every row: its line, its float32 readings, and the cells of the columns with other roles."""
 
     lines: np.ndarray
-    readings: np.ndarray
+    readings: Frames
     cells: dict[str, pa.Array]
 
     def keep(self, wanted: np.ndarray) -> "Rows":
         if wanted.all():
             return self
         cells = {name: column.filter(wanted) for name, column in self.cells.items()}
-        return Rows(self.lines[wanted], self.readings[wanted], cells)
+        return Rows(self.lines[wanted], choose(self.readings, np.flatnonzero(wanted)), cells)
 
 
 def with_decimal_mark(options: ReadOptions, chunk: Chunk) -> ReadOptions:
@@ -37,41 +38,46 @@ def with_decimal_mark(options: ReadOptions, chunk: Chunk) -> ReadOptions:
 def gather(table: Table, roles: dict[str, str], options: ReadOptions) -> Rows:
     channels = [number for number, role in enumerate(roles.values()) if role == "channel"]
     others = {name: n for n, (name, role) in enumerate(roles.items()) if role not in ("channel", "ignore")}
-    lines, blocks, cells = [], [], []
-    odd_cells, first_odd, count = 0, "", 0
-    for chunk in table.chunks:
-        if chunk.unfinished and _ends_mid_value(chunk):
-            table.intake.dropped += drops(
-                chunk.lines[-1:], table.unit, "the file ends in the middle of a value"
+    lines, cells, oddities = [], [], []
+
+    def blocks() -> Iterator[np.ndarray]:
+        for chunk in table.chunks:
+            if chunk.unfinished and _ends_mid_value(chunk):
+                table.intake.dropped += drops(chunk.lines[-1:], table.unit, "the file ends mid-value")
+                chunk = chunk.keep(chunk.lines < chunk.lines[-1])
+            block, odd = _readings([chunk.columns[number] for number in channels], len(chunk.lines), options)
+            wanted = ~_foreign_rows(
+                table, chunk, np.logical_and(odd.any(axis=1), np.isnan(block).all(axis=1))
             )
-            chunk = chunk.keep(chunk.lines < chunk.lines[-1])
-        count += len(chunk.lines)
-        limits.check_limit("rows", count, limits.MAX_FRAMES)
-        limits.check_limit("bytes of readings", 4 * count * len(channels), limits.MAX_LOADED_BYTES)
-        mark = options.decimal or decimal_mark([chunk.columns[number] for number in channels])
-        block = np.empty((len(channels), len(chunk.lines)), np.float32)
-        odd = np.empty(block.shape, bool)
-        for place, number in enumerate(channels):
-            block[place], odd[place] = numbers(chunk.columns[number], mark)
-        wanted = ~_foreign_rows(table, chunk, np.logical_and(odd.any(axis=0), np.isnan(block).all(axis=0)))
-        if (odd := odd[:, wanted]).any():
-            row, place = np.argwhere(odd.T)[0]
-            cell = text(chunk.columns[channels[place]].filter(wanted))[int(row)].as_py()[:40]
-            where = f"{table.unit} {chunk.lines[wanted][row]}, column {table.names[channels[place]]}"
-            odd_cells, first_odd = odd_cells + int(odd.sum()), first_odd or f"{cell!r} in {where}"
-        lines.append(chunk.lines[wanted])
-        blocks.append(block.T[wanted])
-        cells.append([chunk.columns[number].filter(wanted) for number in others.values()])
-    if odd_cells:
-        if 2 * odd_cells > count * len(channels):
-            raise MatalError(
-                f"most readings are not numbers, starting with {first_odd}. Ignore such columns."
-            )
+            odd[~wanted] = False
+            if odd.any():
+                row, place = np.unravel_index(odd.argmax(), odd.shape)
+                cell = text(chunk.columns[channels[place]])[int(row)].as_py()[:40]
+                where = f"{table.unit} {chunk.lines[row]}, column {table.names[channels[place]]}"
+                oddities.append((int(odd.sum()), f"{cell!r} in {where}"))
+            lines.append(chunk.lines[wanted])
+            cells.append([chunk.columns[number].filter(wanted) for number in others.values()])
+            yield block[wanted]
+
+    readings = spool(blocks())
+    if count := sum(found for found, _ in oddities):
+        first = oddities[0][1]
+        if 2 * count > len(readings) * len(channels):
+            raise MatalError(f"most readings are not numbers, starting with {first}. Ignore such columns.")
         table.intake.notes.append(
-            f"{odd_cells} cell(s) hold no number and count as missing; the first is {first_odd}."
+            f"{count} cell(s) hold no number and count as missing; the first is {first}."
         )
     columns = dict(zip(others, map(joined, zip(*cells, strict=True)), strict=True))
-    return Rows(np.concatenate(lines), _stacked(blocks), columns)
+    return Rows(np.concatenate(lines), readings, columns)
+
+
+def _readings(columns: list[pa.Array], rows: int, options: ReadOptions) -> tuple[np.ndarray, np.ndarray]:
+    """As `numbers`, for several columns side by side."""
+    mark = options.decimal or decimal_mark(columns)
+    values, odd = np.empty((len(columns), rows), np.float32), np.empty((len(columns), rows), bool)
+    for place, column in enumerate(columns):
+        values[place], odd[place] = numbers(column, mark)
+    return values.T, odd.T
 
 
 def _foreign_rows(table: Table, chunk: Chunk, wordy: np.ndarray) -> np.ndarray:
@@ -96,14 +102,3 @@ def _ends_mid_value(chunk: Chunk) -> bool:
     if wordy[:-1].all():
         return any(cell.startswith(last) for cell in above)
     return len(known) > 1 and (last == "-" or np.abs(known - values[-1]).min() > np.ptp(known))
-
-
-def _stacked(blocks: list[np.ndarray]) -> np.ndarray:
-    """Concatenate, letting go of each block once it is copied, so that the readings are never held twice."""
-    whole = np.empty((sum(map(len, blocks)), blocks[0].shape[1]), np.float32)
-    stop = len(whole)
-    while blocks:
-        block = blocks.pop()
-        whole[stop - len(block) : stop] = block
-        stop -= len(block)
-    return whole
