@@ -15,6 +15,7 @@ from matal_core.files import writing
 from matal_core.recording.limits import MAX_ARCHIVE_FILES, MAX_UNPACKED_BYTES, check_limit, check_unpacked
 from matal_storage import project_rows, versioning
 from matal_storage.files import SealedFile, seal
+from matal_storage.project_check import check_project
 from matal_storage.projects import Project
 from matal_storage.workspace import Workspace
 
@@ -47,31 +48,29 @@ def import_project(workspace: Workspace, path: str | Path) -> Project:
         raise MatalError(f"Could not read {path}: {problem.strerror}.") from problem
     with source, workspace.scratch() as folder, _explaining_damage(path):
         with zipfile.ZipFile(source) as archive:
-            _check_sizes(archive, path)
+            with _naming(path):
+                _check_sizes(archive, path.stat().st_size)
             manifest = json.loads(archive.read(MANIFEST))
             versioning.refuse_newer(manifest["format"], path.name)
             tables = manifest["tables"]
             files = [_unpack(archive, name, folder) for name in project_rows.file_names(tables)]
         with workspace.database.writing() as session:
             project_id = project_rows.restore(session, tables)
-            project_rows.check(session, project_id, {file.name: file.path for file in files})
+            with _naming(path):
+                check_project(session, project_id, {file.name: file.path for file in files})
             for file in files:
                 workspace.files.admit(session, file)
     return workspace.projects.get(project_id)
 
 
-def _check_sizes(archive: zipfile.ZipFile, path: Path) -> None:
+def _check_sizes(archive: zipfile.ZipFile, packed: int) -> None:
     """Judge by declared sizes, past which `zipfile` will not read."""
     members = archive.infolist()
     if {member.compress_type for member in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
         raise ValueError("it uses a compression that matal does not write")
-    try:
-        check_limit("files", len(members), MAX_ARCHIVE_FILES)
-        check_limit(f"bytes in {MANIFEST}", archive.getinfo(MANIFEST).file_size, MAX_MANIFEST_BYTES)
-        packed = path.stat().st_size
-        check_unpacked(sum(member.file_size for member in members), packed, max(packed, MAX_UNPACKED_BYTES))
-    except MatalError as excess:
-        raise MatalError(f"{path.name} has {excess}") from excess
+    check_limit("files", len(members), MAX_ARCHIVE_FILES)
+    check_limit(f"bytes in {MANIFEST}", archive.getinfo(MANIFEST).file_size, MAX_MANIFEST_BYTES)
+    check_unpacked(sum(member.file_size for member in members), packed, max(packed, MAX_UNPACKED_BYTES))
 
 
 def _unpack(archive: zipfile.ZipFile, name: str, folder: Path) -> SealedFile:
@@ -82,6 +81,14 @@ def _unpack(archive: zipfile.ZipFile, name: str, folder: Path) -> SealedFile:
     if file.name != name:
         raise ValueError(f"files/{name} is not the file that was exported")
     return file
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except MatalError as problem:
+        raise MatalError(f"{path.name} was not imported: {problem}") from problem
 
 
 @contextmanager

@@ -1,20 +1,14 @@
 """A project's rows as JSON and back again, under new ids. It follows the tables' own definitions."""
 
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-import pyarrow.parquet
 from sqlalchemy import Column, Select, Table, insert, select
 from sqlalchemy.orm import Session
 
 from matal_storage.database import fetch
 from matal_storage.files import FILE_COLUMNS, FILE_NAME
-from matal_storage.marks import KINDS, check_place, check_spans
-from matal_storage.plans import plan_at
-from matal_storage.results import finished_result
-from matal_storage.run import ACTIVE_STATES, ENDED_STATES, read_run
-from matal_storage.tables import MarkRow, PlanRow, ProjectRow, RecordingRow, Row, RunRow
+from matal_storage.run import ACTIVE_STATES
+from matal_storage.tables import ProjectRow, Row
 
 Tables = dict[str, list[dict[str, Any]]]
 
@@ -57,29 +51,6 @@ def restore(session: Session, tables: Tables) -> int:
     return new_ids["projects"].popitem()[1]
 
 
-def check(session: Session, project_id: int, files: Mapping[str, Path]) -> None:
-    """Read the project as its pages will, so that a damaged one is refused now."""
-    for plan in session.scalars(select(PlanRow).filter_by(project_id=project_id)):
-        plan_at(session, plan)
-    for recording in session.scalars(select(RecordingRow).filter_by(project_id=project_id)):
-        _require(recording.summary["frames"] == recording.frames, "a summary is not that of its recording")
-        _check_length(files[recording.frames_file], recording)
-        for mark in session.scalars(select(MarkRow).filter_by(recording_id=recording.id)):
-            _require(mark.kind in KINDS and bool(mark.spans), "a mark is of no known kind, or has no rows")
-            check_spans(mark.spans, recording)
-            if mark.kind != "exclusion":
-                check_place(mark.kind, mark.x, mark.y, mark.zone)
-    for run in session.scalars(select(RunRow).filter_by(project_id=project_id)):
-        _require(run.state in ENDED_STATES, "a run has not ended")
-        _require(len(run.pins) == len(run.pin_marks), "a run's pins are not those of its marks")
-        recording = fetch(session, RecordingRow, run.recording_id)
-        check_spans(run.excluded, recording)
-        plan_at(session, fetch(session, PlanRow, run.plan_id), run.plan_version)
-        read_run(session, run)
-        if run.state == "done":
-            _check_length(files[finished_result(session, run).labels_file], recording)
-
-
 def _rows_of(table: Table, project_id: int) -> Select:
     if table.name == "projects":
         return select(table).where(table.c.id == project_id)
@@ -101,17 +72,8 @@ def _depth(table: Table) -> int:
 def _restored(column: Column, value: Any, new_ids: dict[str, dict[int, int]]) -> Any:
     if value is None and column.nullable:
         return None
-    _require(type(value) is column.type.python_type, f"{column} holds a value of the wrong type")
+    if type(value) is not column.type.python_type:
+        raise ValueError(f"{column} holds a value of the wrong type")
     if (table := _referred_table(column)) is None:
         return value
     return [new_ids[table][id] for id in value] if isinstance(value, list) else new_ids[table][value]
-
-
-def _check_length(table_file: Path, recording: RecordingRow) -> None:
-    rows = pyarrow.parquet.read_metadata(table_file).num_rows
-    _require(rows == recording.frames, "a table's length is not that of its recording")
-
-
-def _require(condition: bool, problem: str) -> None:
-    if not condition:
-        raise ValueError(problem)
