@@ -13,6 +13,7 @@ from matal_core.plan import Plan
 from matal_core.plan.grid import Grid
 from matal_core.sequences import pairs
 from matal_core.tracking.emission import Waves
+from matal_core.tracking.markov import nearness
 
 
 class Floor:
@@ -33,6 +34,16 @@ class Floor:
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.tensor(array, dtype=torch.float32, device=self.device)
+
+    def blur(self, width: float) -> np.ndarray:
+        """(cells, cells) spreads each cell's share over those within about `width` metres' walk."""
+        near = nearness(self.grid.walking, width)
+        return near / near.sum(1, keepdims=True)
+
+    def likeliest_prior(self, positions: np.ndarray) -> np.ndarray:
+        """The one of `priors` that is most like the time spent at (steps, 2) positions."""
+        blur = self.blur(0.12 * self.grid.size)
+        return self.priors[(np.log(self.priors @ blur) @ blur[self.grid.cell_at(positions)].sum(0)).argmax()]
 
     @cached_property
     def waves(self) -> Waves:

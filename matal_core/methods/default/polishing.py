@@ -8,22 +8,24 @@ import numpy as np
 
 from matal_core.methods.default.floor import distinct, separation
 from matal_core.methods.default.refinement import Placements
-from matal_core.methods.default.search import RIVAL
+from matal_core.methods.default.search import RIVAL, Pool
 
 VARIANT = 0.08  # of the floor's size: placements this far apart differ in a room, not in the whole
 HOPELESS = 0.8  # a deficit in score that polishing does not make up
 UNSTEADY_COST = 1.0
-BLEND = 0.1
+BLEND = 0.07
 
 
-def finalists(placements: Placements, size: float, most: int) -> Placements:
-    """The best placement, its nearest variants, and its strongest rivals."""
-    positions, scores = placements.positions, placements.scores
+def finalists(pool: Pool, size: float, most: int) -> Placements:
+    """The best placement, its strongest rivals and its nearest variants."""
+    positions, scores = pool.placements.positions, pool.placements.scores
     rivals = distinct(positions, scores, RIVAL * size, 1 + most // 2)
     variants = [index for index in distinct(positions, scores, VARIANT * size, most) if index not in rivals]
-    return placements[
-        [index for index in [*rivals, *variants][:most] if scores[index] > scores.max() - HOPELESS]
-    ]
+    hopeful = [index for index in [*rivals, *variants][: most - 1] if scores[index] > scores[0] - HOPELESS]
+    # Refinement stretches a placement towards what its map fits best. The mean of the matches does not.
+    agreeing = pool.votes[separation(pool.votes, positions[0]) < RIVAL * size]
+    mean = np.mean([positions[0], *agreeing], 0, keepdims=True)
+    return pool.placements[hopeful] + replace(pool.placements[[0]], positions=mean)
 
 
 def settle(polished: Placements, unsteadiness: np.ndarray, size: float) -> Placements:
@@ -32,7 +34,8 @@ def settle(polished: Placements, unsteadiness: np.ndarray, size: float) -> Place
     positions, scores = ranked.positions, ranked.scores
     heads = distinct(positions, scores, RIVAL * size, len(scores))
     alike = separation(positions[heads, None], positions) <= RIVAL * size
-    weights = alike * np.exp((scores - scores[heads, None]).clip(max=0) / BLEND)
+    merit = polished.scores / 2 - UNSTEADY_COST * unsteadiness
+    weights = alike * np.exp((merit - merit[heads, None]).clip(-2, 2) / BLEND)
     return replace(
         ranked[heads], positions=np.tensordot(weights / weights.sum(1, keepdims=True), positions, 1)
     )

@@ -20,7 +20,7 @@ from matal_core.methods.default.polishing import VARIANT, finalists, settle
 from matal_core.methods.default.radio import PathLoss
 from matal_core.methods.default.refinement import Clues, Placements, Refiner
 from matal_core.methods.default.scans import pooled, scan_likelihood
-from matal_core.methods.default.search import Pool, choose_field, evolve, report
+from matal_core.methods.default.search import RIVAL, Pool, choose_field, evolve, report
 from matal_core.methods.default.straightening import straighten
 from matal_core.methods.problem import Anchor, Problem
 from matal_core.plan import Symmetry, plan_symmetries
@@ -86,11 +86,9 @@ class DefaultMethod:
         progress(report(pool.placements, 0.85, "Polishing"))
         trusted = [anchor for number, anchor in enumerate(anchors) if number not in suspects]
         steps = self._fine_steps(trusted) if pool.field else self.laid_out
-        polished, unsteadiness = self._polish(pool, searched, steps, trusted)
-        rivals = settle(polished, unsteadiness, self.fine.grid.size)
-        best = float(unsteadiness[(polished.scores - unsteadiness).argmax()])
+        rivals, unsteadiness = self._polish(pool, searched, steps, trusted)
         return Solution(
-            rivals, steps, self.fine, pool, searched, self._layouts[0], self.laid_out, suspects, best
+            rivals, steps, self.fine, pool, searched, self._layouts[0], self.laid_out, suspects, unsteadiness
         )
 
     def _search(self, progress: OnProgress) -> Pool:
@@ -157,21 +155,28 @@ class DefaultMethod:
 
     def _polish(
         self, pool: Pool, searched: Steps, steps: Steps, anchors: Sequence[Anchor]
-    ) -> tuple[Placements, np.ndarray]:
-        """The finalists on the fine floor, with the scores of the search, and how unsteady their walks are."""
-        chosen = finalists(pool.placements, self.coarse.grid.size, self.effort.finalists)
-        unsteadiness = np.zeros(len(chosen.positions))
+    ) -> tuple[Placements, float]:
+        """The rivals on the fine floor, with the scores of the search, and how unsteady the best one's walk is."""
+        size, most = self.coarse.grid.size, self.effort.finalists
         if not pool.field:
-            return chosen, unsteadiness
+            return pool.placements[
+                distinct(pool.placements.positions, pool.placements.scores, RIVAL * size, most)
+            ], 0
         refiner = self._refiner(steps, self.fine, anchors, pool.step * steps.seconds / searched.seconds)
-        positions = refiner.refine(searched.carry(chosen.positions, steps), pool.field.sharper(), 2).positions
-        # Scans are matched to the walls themselves, which leaves no stretch to remove.
-        if refiner.clues.direct is None:
-            speed, rounds = self.problem.settings.speed, self.effort.straightening
-            positions, unsteadiness = straighten(
-                positions, steps, self.fine, refiner.clues.pinning, speed, rounds
-            )
-        return replace(chosen, positions=positions), unsteadiness
+        field, speed, rounds = pool.field.sharper(), self.problem.settings.speed, self.effort.straightening
+
+        def polished(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            positions = refiner.refine(positions, field, 2).positions
+            # Scans are matched to the walls themselves, which leaves no stretch to remove.
+            if refiner.clues.direct is not None:
+                return positions, np.zeros(len(positions))
+            return straighten(positions, steps, self.fine, refiner.clues.pinning, speed, rounds)
+
+        chosen = finalists(pool, size, most)
+        positions, unsteadiness = polished(searched.carry(chosen.positions, steps))
+        rivals = settle(replace(chosen, positions=positions), unsteadiness, size)
+        rivals.positions[:1], unsteadiness = polished(rivals.positions[:1])
+        return rivals, float(unsteadiness[0])
 
     def _evolve(
         self,

@@ -15,7 +15,7 @@ from matal_core.methods.default.pinning import Pinning
 from matal_core.methods.default.radio import PathLoss
 from matal_core.sequences import starts
 from matal_core.tracking.emission import fit_fields, log_likelihood
-from matal_core.tracking.markov import Motion, as_likelihood, median_position, nearness, smooth
+from matal_core.tracking.markov import Motion, as_likelihood, median_position, smooth
 
 LANE = 25  # steps; lanes run side by side, so that the loop over time stays short
 DIMENSIONS = 16
@@ -46,7 +46,7 @@ class Field:
         return (
             replace(self, stiffness=self.stiffness / 4)
             if self.path_loss
-            else replace(self, length=self.length / 2)
+            else Field(self.length / 4, self.stiffness / 2)
         )
 
 
@@ -120,11 +120,9 @@ class Refiner:
         self._pinned = (
             floor.tensor(clues.pinning.log_likelihood()[self._step])[:, None] if clues.pinning else None
         )
-        around = nearness(grid.walking, 0.5 * grid.pitch)
         # The last row is for a step with no position.
-        self._around = floor.tensor(np.r_[around / around.sum(1, keepdims=True), np.zeros((1, len(grid)))])
-        blur = nearness(grid.walking, 0.12 * grid.size)
-        self._blur = floor.tensor(blur / blur.sum(1, keepdims=True))
+        self._around = floor.tensor(np.r_[floor.blur(0.5 * grid.pitch), np.zeros((1, len(grid)))])
+        self._blur = floor.tensor(floor.blur(0.12 * grid.size))
         self._expected = floor.tensor(floor.priors) @ self._blur
 
     def refine(self, positions: np.ndarray, field: Field, rounds: int, loosened: float = 1.0) -> Placements:

@@ -16,7 +16,6 @@ from matal_core.methods.default.pinning import Pinning
 from matal_core.plan.raster import Raster
 from matal_core.sensors.front_end import spread_rows
 from matal_core.sequences import pairs
-from matal_core.tracking.markov import nearness
 
 # Lengths are shares of the floor's size.
 REACHES = (0.1, 0.25)
@@ -25,8 +24,8 @@ LENGTH = 0.4
 SPEED_WIDTH = 0.25
 TURN_WIDTH = 0.3
 TURN = 0.5
-WALL = 2.0
-COVER = 10.0
+WALL = 4.0
+COVER = 7.0
 STIFFNESS = 10.0
 PIN = 5.0
 RATE = 0.003
@@ -43,10 +42,7 @@ def straighten(
     if min(map(len, triples)) < 20:
         return positions, np.zeros(len(positions))
     start = tensor(positions / grid.size)
-    around = nearness(grid.walking, 0.5 * grid.pitch)
-    basis = (tensor(around / around.sum(1, keepdims=True)) @ floor.waves.basis(LENGTH, WAVES))[
-        grid.cell_at(positions)
-    ]
+    basis = (tensor(floor.blur(0.5 * grid.pitch)) @ floor.waves.basis(LENGTH, WAVES))[grid.cell_at(positions)]
     # Whitened, so that broad and narrow bends converge alike.
     levels, axes = torch.linalg.eigh((basis.mT @ basis / len(steps)).cpu())
     whiten = (axes / (levels + 0.003 * levels[:, -1:]).sqrt()[:, None]).to(floor.device)
@@ -63,7 +59,7 @@ def straighten(
     clearance = _Clearance(floor)
     margin = float(np.median(grid.raster.clearance)) / 2 / grid.size
     sample = torch.tensor(spread_rows(len(steps), 250), device=floor.device)
-    cells, prior = tensor(grid.points / grid.size), tensor(floor.prior)
+    cells, prior = tensor(grid.points / grid.size), tensor(floor.likeliest_prior(positions[0]))
     potential = torch.zeros(len(positions), 1, len(grid), device=floor.device)
     pinned = torch.tensor(pinning.step, device=floor.device)
     targets = tensor(pinning.targets(positions) / grid.size)
