@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,33 +17,45 @@ from matal_core.embedding.layouts import Layout
 from matal_core.embedding.prototypes import nearest_links
 from matal_core.embedding.steps import Steps
 from matal_core.errors import MatalError
-from matal_core.evaluation.doubt import assess
+from matal_core.evaluation.doubt import doubts, plausibility, worth_pinning
+from matal_core.evaluation.evidence import measure
 from matal_core.evaluation.verdict import judge
 from matal_core.labelling import label
 from matal_core.methods.default.floor import step_length
 from matal_core.methods.default.recipe import DefaultMethod, Solution
 from matal_core.methods.default.refinement import Field, Placements
 from matal_core.methods.default.search import Pool
-from matal_core.methods.ot_isomap import fit_ot_isomap, sensor_for
+from matal_core.methods.ot_isomap import OtIsomapFit, fit_ot_isomap, sensor_for
 from matal_core.methods.problem import Problem
 from matal_core.model import Model
 from matal_core.pins import Pin
 from matal_core.plan import Plan
 from matal_core.plan.raster import Raster
-from matal_core.progress import OnProgress, Progress, within
+from matal_core.progress import OnProgress, Progress, ignore, within
 from matal_core.recording import Recording
 from matal_core.report import Diagnostics, Report
 from matal_core.sensors.front_end import KINDS, Features, FrontEnd, spread_rows, typical_interval
 from matal_core.sensors.sensor import Sensor
 from matal_core.sensors.zero_phase import ZeroPhasePanorama
-from matal_core.sequences import interpolate, pairs
+from matal_core.sequences import interpolate, pairs, shifted
 from matal_core.settings import Settings
-from matal_core.tracking.locator import Layers, Locator, adopt_network, encode, learn_map, time_shares
+from matal_core.tracking.locator import Layers, Locator, adopt_network, learn_map, time_shares
 from matal_core.tracking.novelty import Familiarity
 from matal_core.tracking.tracker import Tracker
 
 FEWEST_FRAMES = 30
-CACHED = (FrontEnd, Features, Steps, Layout, Pool, Placements, Field, ZeroPhasePanorama, *KINDS.values())
+CACHED = (
+    FrontEnd,
+    Features,
+    Steps,
+    Layout,
+    Pool,
+    Placements,
+    Field,
+    OtIsomapFit,
+    ZeroPhasePanorama,
+    *KINDS.values(),
+)
 
 
 @dataclass(frozen=True)
@@ -65,56 +77,73 @@ def fit(
 ) -> Fit:
     began, sensor = time.perf_counter(), settings.sensor or recording.sensor
     recording, raster = replace(recording, truth=None), Raster(plan.floor)
-    anchors, kind = anchors_of(pins, recording, plan, raster), sensor_for(settings, sensor)
-    papers = settings.method == "ot-isomap"
+    anchors, papers_kind = anchors_of(pins, recording, plan, raster), sensor_for(settings, sensor)
+    by_paper = settings.method == "ot-isomap"
     cache = Cache.of(cache_folder, recording, CACHED)
     front, features = _describe(recording, KINDS[sensor], cache, within(progress, 0, 0.1))
     # The paper's method cannot tell when it is lost, so a quick run of ours serves as its second opinion.
-    ours = replace(settings, effort="quick") if papers else settings
+    ours = replace(settings, effort="quick") if by_paper else settings
     problem = Problem(recording, features, plan, raster, on_features(anchors, features.rows), ours, device)
     solution = DefaultMethod(problem, front, cache.under(sensor)).solve(
-        within(progress, 0.1, 0.25 if papers else 0.9)
+        within(progress, 0.1, 0.25 if by_paper else 0.9)
     )
     steps, grid, placements = solution.steps, solution.floor.grid, solution.rivals.positions
-    embedding, prototypes, edges = _picture(solution)
     trusted = [anchor for number, anchor in enumerate(anchors) if number not in solution.suspects]
-    network = second_opinion = None
-    if papers:
-        if kind is not KINDS[sensor]:
-            front, features = _describe(recording, kind, cache, lambda _: None)
-        paper = fit_ot_isomap(
-            replace(
-                problem, features=features, anchors=on_features(trusted, features.rows), settings=settings
-            ),
-            within(progress, 0.25, 0.9),
+    picture, network = _picture(solution), None
+    if by_paper:
+        if papers_kind is not KINDS[sensor]:
+            front, features = _describe(recording, papers_kind, cache, ignore)
+        papers = replace(
+            problem, features=features, anchors=on_features(trusted, features.rows), settings=settings
         )
-        network, prototypes, edges = paper.layers, paper.prototypes, paper.edges
-        embedding = paper.embedding[steps.middle]
-        second_opinion, placements = placements[0], encode(network, features.values[steps.middle])[None]
+        stage = cache.under(sensor, asdict(settings), plan.to_geojson(), device.type, list(map(str, pins)))
+        paper = stage.get("ot-isomap", lambda: fit_ot_isomap(papers, within(progress, 0.25, 0.9)))
+        picture, network = (paper.embedding[steps.middle], paper.prototypes, paper.edges), paper.layers
+        placements = paper.embedding[None, steps.middle]
 
     progress(Progress("Learning the map", 0.9))
-    assessment = assess(solution, problem, placements, second_opinion)
-    placements = placements[: assessment.kept]
+    label_row = np.argsort(recording.input_order())[features.rows]
+    to_pin = worth_pinning(solution, problem.anchors)
+    evidence = measure(solution, problem, placements[0])
+    findings = judge(evidence, solution, pins, _frame_in_words(recording, features.rows[to_pin[0]]))
+    support = plausibility(solution.rivals.lead()[1])[: len(placements)]
+    kept = max(2, int((support > 0.1).sum())) if findings[0].verdict == "ambiguous" else 1
+    placements, support = placements[:kept], support[:kept]
+    doubt, disagreement = doubts(solution, placements[0])
     rows = _rows_on_the_move(steps, features)
-    locators = [
-        _locator(features, rows, solution, positions, network, assessment.doubt) for positions in placements
-    ]
-    verdict, reasons, next_steps = judge(assessment, plan, pins)
-    label_row = np.argsort(recording.input_order())[features.rows[steps.middle]]
     report = Report(
-        verdict, reasons, next_steps, sensor, str(device), 0.0, len(locators), solution.suspects,
-        label_row[assessment.worth_pinning].tolist(), assessment.scores,
-    )  # fmt: skip
+        verdict=findings[0].verdict,
+        reasons=[finding.reason for finding in findings],
+        next_steps=list(dict.fromkeys(finding.next_step for finding in findings if finding.next_step)),
+        sensor=sensor,
+        device=str(device),
+        seconds=0.0,
+        rivals=len(placements),
+        suspect_pins=solution.suspects,
+        suggested_frames=label_row[to_pin].tolist(),
+        scores={name: round(float(value), 4) for name, value in asdict(evidence).items()},
+    )
     model = Model(
-        settings, report, plan.to_geojson(), front, Familiarity.of(features.values[rows]), grid.points,
-        typical_interval(features.t, features.seq), locators, assessment.disagreement,
-    )  # fmt: skip
+        settings,
+        report,
+        plan.to_geojson(),
+        front,
+        Familiarity.of(features.values[rows]),
+        grid.points,
+        typical_interval(features.t, features.seq),
+        [_locator(features, rows, solution, positions, network, doubt) for positions in placements],
+        np.maximum(disagreement, grid.size * (report.verdict == "unreliable"))
+        * (report.verdict != "trusted"),
+    )
     tracker = model.tracker(grid)
     labels = label(tracker, recording, features, "smooth", trusted, within(progress, 0.94, 1))
-    shown = spread_rows(len(steps), 2000)
-    support = assessment.support[: assessment.kept]
+    shown, (embedding, *graph) = spread_rows(len(steps), 2000), picture
     diagnostics = Diagnostics(
-        label_row[shown], embedding[shown], placements[:, shown], support / support.sum(), prototypes, edges
+        label_row[steps.middle[shown]],
+        embedding[shown],
+        placements[:, shown],
+        support / support.sum(),
+        *graph,
     )
     progress(Progress("Done", 1))
     return Fit(
@@ -123,6 +152,11 @@ def fit(
         labels,
         diagnostics,
     )
+
+
+def _frame_in_words(recording: Recording, row: int) -> str:
+    file, frame = recording.origin.iloc[row][["recording", "frame"]]
+    return f"frame {frame}" + (f" of {file}" if recording.origin["recording"].nunique() > 1 else "")
 
 
 def _describe(
@@ -171,4 +205,6 @@ def _picture(solution: Solution) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The consensus layout in a plane: its steps, its prototypes, and the links between near ones."""
     layout, prototypes = solution.layout, solution.layout.flattened()
     owner = layout.owner[solution.laid_out.most_like(solution.steps, np.arange(len(solution.steps)))]
-    return prototypes[owner], prototypes, np.argwhere(np.triu(nearest_links(layout.distances, 3), 1))
+    # Averaged with its neighbours in time, a step lies between prototypes and not on one.
+    embedding = np.mean([prototypes[owner[shifted(solution.steps.seq, lag)]] for lag in range(-2, 3)], 0)
+    return embedding, prototypes, np.argwhere(np.triu(nearest_links(layout.distances, 3), 1))

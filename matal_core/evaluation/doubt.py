@@ -1,105 +1,77 @@
-"""What can be measured about a fit with no ground truth."""
+"""Where a placement may be off, and which pins would settle it, from the others that fit nearly as well."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
-import torch
-from scipy.spatial.distance import cdist
 
-from matal_core.embedding.slow import slow_directions
-from matal_core.methods.default.floor import separation, step_length
-from matal_core.methods.default.pinning import Pinning
+from matal_core.evaluation.evidence import LOST
 from matal_core.methods.default.recipe import Solution
-from matal_core.methods.default.refinement import Placements
-from matal_core.methods.default.search import RIVAL
-from matal_core.methods.problem import Problem
+from matal_core.methods.problem import Anchor
 from matal_core.sensors.front_end import spread_rows
-from matal_core.sequences import pairs
 
-BASE_DOUBT = 0.07  # of the floor's size: what a sound placement is still off by
+LEAST_DOUBT = 0.095  # of the floor's size: what even an undisputed placement is off by
+DISPUTE = 1.5  # times the root-mean-square distance to the other placements
 SUGGESTIONS = 12
 
 
-@dataclass(frozen=True)
-class Assessment:
-    scores: dict[str, float]
-    positions: np.ndarray
-    support: np.ndarray
-    kept: int
-    doubt: np.ndarray
-    disagreement: np.ndarray
-    worth_pinning: np.ndarray
-    suspects: list[int]
-    size: float
+def plausibility(certainty: np.ndarray) -> np.ndarray:
+    """A weight for a placement that trails the best by so many standard errors.
+
+    It falls slowly, since a real recording's errors are far from independent.
+    """
+    return (1 + certainty.clip(0) ** 2 / 8) ** -2
 
 
-def lead_over(placements: Placements) -> tuple[np.ndarray, np.ndarray]:
-    lead = placements.by_lane[0] - placements.by_lane
-    return lead.mean(1), lead.mean(1) / (lead.std(1) + 1e-9) * np.sqrt(lead.shape[1])
+def doubts(solution: Solution, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(cells,) in metres: how far the map may be off if it is right as a whole, and more if it may not be.
+
+    `positions` are those that will be reported: the solution's best, or the paper's method's.
+    """
+    grid, pool, best = solution.floor.grid, solution.pool.placements, solution.rivals.positions[0]
+    apart = np.linalg.norm(pool.positions - pool.positions[0], axis=-1)
+    weight, variant = plausibility(pool.lead()[1]), apart.mean(1) < LOST * grid.size
+    near = DISPUTE**2 * np.average(apart[variant] ** 2, 0, weight[variant])
+    # The distance that nine tenths of the weight lie within.
+    order = np.argsort(apart, 0)
+    within = (np.cumsum(weight[order], 0) < 0.9 * weight.sum()).sum(0)
+    far = np.take_along_axis(apart, order, 0)[within, np.arange(apart.shape[1])] ** 2
+    blur = solution.floor.blur(0.12 * grid.size)
+    searched = np.nan_to_num(solution.steps.carry(positions, solution.searched))
+
+    def by_cell(squares: np.ndarray, at: np.ndarray) -> np.ndarray:
+        near_cell = blur[grid.cell_at(at)] + 1e-7
+        return squares @ near_cell / near_cell.sum(0)
+
+    least = (LEAST_DOUBT * grid.size * (1 if solution.pool.field else 0.3)) ** 2
+    own = least + by_cell(near, searched) + 1.5 * by_cell(np.square(positions - best).sum(1), positions)
+    return np.sqrt(own), np.sqrt(by_cell((far - near).clip(0), searched))
 
 
-def assess(
-    solution: Solution, problem: Problem, placements: np.ndarray, second_opinion: np.ndarray | None
-) -> Assessment:
-    grid, steps, pool = solution.floor.grid, solution.steps, solution.pool
-    gap, certainty = lead_over(solution.rivals)
-    support = np.exp(-(certainty.clip(0) ** 2) / 4)[: len(placements)]
-    kept = max(1, int((certainty[: len(placements)] < 2.5).sum()))
-    y = solution.rivals.positions[0]
-    ys = steps.carry(y, solution.searched)
-    sep = separation(pool.placements.positions, ys) / grid.size
-    near = np.flatnonzero(sep <= max(RIVAL, sep.min()))[0]
-    far = np.flatnonzero(sep > 0.3)
-    g2, z2 = lead_over(pool.placements[[near, *far]])
-    g3, z3 = lead_over(pool.placements[[near, *np.flatnonzero(sep > 0.2)]])
-    cell = grid.cell_at(y)
-    a, b = pairs(steps.seq, 1)
-    step = step_length(y, steps)
-    own = solution.layout.owner[solution.laid_out.most_like(steps, np.arange(len(steps)))]
-    i, j = np.random.default_rng(0).integers(len(y), size=(2, 4000))
-    k = spread_rows(len(y), 1000)
-    walked = np.arange(len(y))[k] * step
-    again = (cdist(y[k], y[k]) < 0.1 * grid.size) & (
-        (np.abs(walked[:, None] - walked) > 0.7 * grid.size) | (steps.seq[k, None] != steps.seq[k])
+def worth_pinning(solution: Solution, anchors: tuple[Anchor, ...]) -> np.ndarray:
+    """Rows of the features whose pins would settle most, best first.
+
+    Each is where the plausible placements differ most, among the pairs of them that the earlier ones would
+    not tell apart. Once none is left, they go to the places farthest from any pin.
+    """
+    grid, pool, steps = solution.floor.grid, solution.pool.placements, solution.searched
+    tried = spread_rows(len(steps), 600)
+    positions, weight = pool.positions[:, tried], plausibility(pool.lead()[1])
+    told_apart = (np.linalg.norm(positions[:, None] - positions, axis=-1) / (2 * LOST * grid.size)).clip(
+        max=1
+    ) ** 2
+    open_pairs = np.outer(weight, weight) / weight.sum() ** 2
+    cells = grid.cell_at(positions[0])
+    # A lone step far from the rest is more likely misplaced than telling.
+    company = np.minimum((grid.walking[np.ix_(cells, cells)] < 0.15 * grid.size).mean(1) / 0.03, 1)
+    pinned = grid.cell_at(
+        np.array([anchor.region[0] for anchor in anchors if len(anchor.region) == 1]).reshape(-1, 2)
     )
-    V = torch.from_numpy(steps.values)
-    half = np.arange(len(y)) // 25 % 2 == 0
-    Z = (V @ slow_directions(V[half], (steps.seq * 1000 + np.arange(len(y)) // 25)[half], 2)).numpy()
-    a2, b2 = pairs(steps.seq, max(2, round(steps.stride / 2)))
-    ok = ~half[a2] & ~half[b2]
-    w = np.exp(-(lead_over(pool.placements)[1].clip(0) ** 2) / 8)
-    pinning = Pinning(problem.anchors, steps, grid)
-    scores = {
-        "certainty": float(certainty[1:].min(initial=99)),
-        "gap": gap[1:].min(initial=9),
-        "z2": z2[1:].min(initial=99),
-        "g2": g2[1:].min(initial=9),
-        "z3": z3[1:].min(initial=99),
-        "votes": np.mean(separation(pool.votes, ys if pool.field else y) < RIVAL * grid.size),
-        "dist": pool.distortion * 100,
-        "unst": solution.unsteadiness,
-        "uneven": solution.rivals.unevenness[0],
-        "leaps": np.mean(grid.walking[cell[a], cell[b]] > 3 * step + 2 * grid.pitch) * 100,
-        "corr": np.corrcoef(grid.walking[cell[i], cell[j]], solution.layout.distances[own[i], own[j]])[0, 1],
-        "again": again.any(1).mean(),
-        "slow": 1 - np.square(Z[a2[ok]] - Z[b2[ok]]).mean() / 2 / Z[~half].var(0).mean(),
-        "walked": step * len(y) / grid.size,
-        "spread": w @ sep / w.sum(),
-        "miss": pinning.misses(pool.placements.positions[:0] if False else y[None]).max() / grid.size
-        if pinning
-        else 0,
-        "size": grid.size,
-    }
-    return Assessment(
-        {k: float(v) for k, v in scores.items()},
-        placements,
-        support,
-        kept,
-        np.full(len(grid), BASE_DOUBT * grid.size),
-        np.zeros(len(grid)),
-        spread_rows(len(solution.steps), 12),
-        solution.suspects,
-        grid.size,
-    )
+    room = grid.walking[np.ix_(pinned, cells)].min(0) if len(pinned) else grid.walking[:, cells].mean(0)
+    chosen = []
+    for _ in range(min(SUGGESTIONS, len(tried))):
+        merit = company * np.minimum(room / grid.size, 1.5) * (0.1 + np.tensordot(open_pairs, told_apart, 2))
+        merit[chosen] = -1
+        chosen.append(int(merit.argmax()))
+        open_pairs = open_pairs * (1 - told_apart[..., chosen[-1]])
+        room = np.minimum(room, grid.walking[cells[chosen[-1]], cells])
+    return steps.middle[tried[chosen]]

@@ -11,10 +11,11 @@ import numpy as np
 from matal_core.embedding.steps import Steps
 from matal_core.methods.default.matching import Matcher
 from matal_core.methods.default.pinning import Pinning
-from matal_core.methods.default.refinement import LANE, PIN_COST, Placements
+from matal_core.methods.default.refinement import PIN_COST, Placements
 from matal_core.sequences import pairs, shifted
 
 JUMPY = 0.4  # the squared change of the features in a step, as a share of that between two random steps
+LANES = 20
 LEAP_COST = 20.0
 NEARLY_EXACT = 0.015  # a distortion
 
@@ -34,8 +35,8 @@ def rematch(positions: np.ndarray, matcher: Matcher, steps: Steps, pinning: Pinn
     cells = matcher.floor.grid.cell_at(matched)
     target = matcher.target[cells[:, :, None], cells[:, None]]
     scale = (target * matcher.source) @ supply @ supply / (supply @ matcher.source**2 @ supply)
-    strain = (np.square(target / scale[:, None, None] - matcher.source) @ supply + 1e-4)[:, owner]
-    by_lane = strain[:, : len(owner) // LANE * LANE].reshape(len(strain), -1, LANE).mean(2)
+    strain = np.square(target / scale[:, None, None] - matcher.source) @ supply + 1e-4
+    by_lane = np.stack([part.mean(1) for part in np.array_split(strain, min(LANES, len(supply)), axis=1)], 1)
     whole = by_lane.mean(1, keepdims=True)
     # A prototype is a couple of consecutive steps, so a step lies between its own and the one before.
     positions = (matched[:, owner] + matched[:, owner[shifted(steps.seq, -1)]]) / 2

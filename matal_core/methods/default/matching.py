@@ -27,12 +27,14 @@ class Manner:
         habits: Pairs of one of the floor's priors and how firmly it is met, which the starts take in turn.
         horizon: The distance, as a share of the floor's size, beyond which distances count less and less.
         midway: Whether the walker is taken to keep to the middle of every passage.
+        crowding: From 0, where every prototype weighs the same, to 1, where busy ones weigh more.
         epsilons: The first and the last entropy weight.
     """
 
     habits: tuple[tuple[int, float], ...]
     horizon: float = 10.0
     midway: bool = False
+    crowding: float = 1.0
     epsilons: tuple[float, float] = (0.03, 0.002)
 
 
@@ -40,7 +42,7 @@ WHOLE = Manner(((2, 0.85), (0, 0.97), (1, 0.5), (2, 0.6), (1, 0.9), (2, 0.25)))
 # For layouts that are right near by and wrong from end to end, as many short walks give.
 LOCAL = Manner(((0, 0.97), (0, 0.9), (1, 0.9)), horizon=0.7, epsilons=(0.015, 0.001))
 # For layouts that are nearly exact, of walks that may leave much of the floor out.
-EXACT = Manner(((0, 0.3),), midway=True, epsilons=(0.02, 0.0004))
+EXACT = Manner(((0, 0.3),), midway=True, crowding=0.25, epsilons=(0.02, 0.0004))
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,8 @@ class Matcher:
         pinning: Pinning | None = None,
     ) -> None:
         self.layout, self.floor, self.manner, self.pinning = layout, floor, manner, pinning
-        grid, self.supply = floor.grid, layout.weights
+        grid, weights = floor.grid, layout.weights**manner.crowding
+        self.supply = weights / weights.sum()
         size = float(self.supply @ layout.distances @ self.supply) + 1e-6
         self.scale = step and step * size / grid.size
         self.source = layout.distances / size

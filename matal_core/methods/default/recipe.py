@@ -43,7 +43,8 @@ class Solution:
         pool: All that the search kept, of the steps `searched`.
         layout: The consensus layout, of the steps `laid_out`.
         suspects: The numbers of the pins that were set aside.
-        unsteadiness: What straightening could not remove from the best placement's walk.
+        symmetries: The plan's turns and mirror images that were tried.
+        direct: Whether the frames were compared with the plan's walls outright.
     """
 
     rivals: Placements
@@ -54,7 +55,8 @@ class Solution:
     layout: Layout
     laid_out: Steps
     suspects: list[int]
-    unsteadiness: float
+    symmetries: list[Symmetry]
+    direct: bool
 
 
 class DefaultMethod:
@@ -86,9 +88,18 @@ class DefaultMethod:
         progress(report(pool.placements, 0.85, "Polishing"))
         trusted = [anchor for number, anchor in enumerate(anchors) if number not in suspects]
         steps = self._fine_steps(trusted) if pool.field else self.laid_out
-        rivals, unsteadiness = self._polish(pool, searched, steps, trusted)
+        rivals = self._polish(pool, searched, steps, trusted)
         return Solution(
-            rivals, steps, self.fine, pool, searched, self._layouts[0], self.laid_out, suspects, unsteadiness
+            rivals,
+            steps,
+            self.fine,
+            pool,
+            searched,
+            self._layouts[0],
+            self.laid_out,
+            suspects,
+            self._symmetries,
+            self._scans is not None,
         )
 
     def _search(self, progress: OnProgress) -> Pool:
@@ -153,15 +164,13 @@ class DefaultMethod:
         )
         return replace(pool, placements=placements, votes=np.concatenate(found[::2]))
 
-    def _polish(
-        self, pool: Pool, searched: Steps, steps: Steps, anchors: Sequence[Anchor]
-    ) -> tuple[Placements, float]:
-        """The rivals on the fine floor, with the scores of the search, and how unsteady the best one's walk is."""
+    def _polish(self, pool: Pool, searched: Steps, steps: Steps, anchors: Sequence[Anchor]) -> Placements:
+        """The rivals on the fine floor, with the scores of the search."""
         size, most = self.coarse.grid.size, self.effort.finalists
         if not pool.field:
             return pool.placements[
                 distinct(pool.placements.positions, pool.placements.scores, RIVAL * size, most)
-            ], 0
+            ]
         refiner = self._refiner(steps, self.fine, anchors, pool.step * steps.seconds / searched.seconds)
         field, speed, rounds = pool.field.sharper(), self.problem.settings.speed, self.effort.straightening
 
@@ -175,8 +184,8 @@ class DefaultMethod:
         chosen = finalists(pool, size, most)
         positions, unsteadiness = polished(searched.carry(chosen.positions, steps))
         rivals = settle(replace(chosen, positions=positions), unsteadiness, size)
-        rivals.positions[:1], unsteadiness = polished(rivals.positions[:1])
-        return rivals, float(unsteadiness[0])
+        rivals.positions[:1] = polished(rivals.positions[:1])[0]
+        return rivals
 
     def _evolve(
         self,

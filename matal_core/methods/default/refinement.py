@@ -68,6 +68,11 @@ class Placements:
     def scores(self) -> np.ndarray:
         return self.by_lane.mean(1)
 
+    def lead(self) -> np.ndarray:
+        """(2, n) the first placement's lead in score over each, and that lead in standard errors."""
+        lead = self.by_lane[0] - self.by_lane
+        return np.array([lead.mean(1), lead.mean(1) / (lead.std(1) + 1e-3) * np.sqrt(lead.shape[1] - 1)])
+
     def __getitem__(self, chosen: list[int] | np.ndarray) -> Placements:
         return Placements(self.positions[chosen], self.by_lane[chosen], self.unevenness[chosen])
 
