@@ -85,10 +85,10 @@ def choose_level(
 ) -> tuple[str | None, str | None]:
     """The level to read, and a question if that is only a guess."""
     if wanted is not None and wanted not in levels:
-        raise MatalError(f'"{wanted}" is not among its {noun}: {_listed(levels)}.')
+        raise MatalError(f'"{wanted}" is not among its {noun}: {listed(levels)}.')
     if wanted is not None or len(levels) < 2:
         return wanted or next(iter(levels), None), None
-    return guess, f"It has several {noun}: {_listed(levels)}. Choose one with --level."
+    return guess, f"It has several {noun}: {listed(levels)}. Choose one with --level."
 
 
 def choose_layers(layers: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
@@ -99,10 +99,10 @@ def choose_layers(layers: Sequence[str], wanted: Sequence[str]) -> tuple[str, ..
             layer for layer in layers if name.lower() in (layer.lower(), layer.lower().rpartition("$")[2])
         ]
         if not found:
-            raise MatalError(f'"{name}" is not among its layers: {_listed(layers)}.')
+            raise MatalError(f'"{name}" is not among its layers: {listed(layers)}.')
         chosen += found
     return tuple(dict.fromkeys(chosen))
 
 
-def _listed(names: Sequence[str], most: int = 40) -> str:
+def listed(names: Sequence[str], most: int = 40) -> str:
     return ", ".join(names[:most]) + (", …" if len(names) > most else "") or "it has none"

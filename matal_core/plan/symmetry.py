@@ -99,8 +99,10 @@ class _Raster:
             overlaps = self._overlaps(mirrored, options)
             poses.append(options[overlaps.argmax()])
             scores.append(overlaps.max())
-        rivals = np.max([np.roll(scores, step) for step in range(-_PEAK_WIDTH, _PEAK_WIDTH + 1)], axis=0)
-        return [poses[i] for i in np.flatnonzero(scores >= rivals) if mirrored or i > 0]
+        # Ranks have no ties, so a round floor, which fits at every angle, still has only a few peaks.
+        ranks = np.argsort(np.argsort(scores - 1e-9 * np.arange(len(scores))))
+        rivals = np.max([np.roll(ranks, step) for step in range(-_PEAK_WIDTH, _PEAK_WIDTH + 1)], axis=0)
+        return [poses[i] for i in np.flatnonzero(ranks == rivals) if mirrored or i > 0]
 
     def refine(self, mirrored: bool, pose: np.ndarray) -> tuple[np.ndarray, float]:
         step = np.array([_ANGLES[1], 4 * self.cell, 4 * self.cell])

@@ -29,6 +29,10 @@ _MOST_CANDIDATES = 8
 _EIGHT_WAYS = np.ones((3, 3))
 
 
+class NoFloorError(MatalError):
+    """The ink encloses nothing that could be a floor."""
+
+
 @dataclass(frozen=True)
 class Trace:
     """In pixels from the picture's bottom left corner. `length` is the building's long side."""
@@ -103,7 +107,7 @@ def _floor(building: np.ndarray, walls: np.ndarray, narrowest: float) -> Trace:
     side = _long_side(building)
     floor = large_parts(_opened(building & ~walls, narrowest), _SMALLEST_PART)
     if not floor.any():
-        raise MatalError("No floor was found between the walls. Draw over the picture in the editor.")
+        raise NoFloorError("No floor was found between the walls. Draw over the picture in the editor.")
     return Trace(outline(floor, max(1.0, 0.0012 * side)), long_side(_hull(building)))
 
 
@@ -137,7 +141,7 @@ def _footprint(ink: np.ndarray) -> np.ndarray:
             best = max(best, building, key=np.sum)
             break
     if not best.any():
-        raise MatalError("No outline of a building was found. Draw over the picture in the editor.")
+        raise NoFloorError("No outline of a building was found. Draw over the picture in the editor.")
     return best
 
 

@@ -1,6 +1,7 @@
 """Plans and plan files for the tests."""
 
 import json
+from itertools import pairwise
 
 import ezdxf
 import shapely
@@ -104,7 +105,7 @@ def write_dxf(path, per_metre=1000, declared=4, walls=ELL_WALLS):
         shapely.get_parts(walls.difference(box(7, -1, 9, 0.3)) if walls is ELL_WALLS else walls)
     ):
         corners = shapely.get_coordinates(ring) * per_metre
-        for start, end in zip(corners, corners[1:], strict=False):
+        for start, end in pairwise(corners):
             space.add_line(start, end, {"layer": "A-WALL"})
     space.add_circle((2 * per_metre, 6 * per_metre), per_metre, {"layer": "Furniture"})
     document.saveas(path)

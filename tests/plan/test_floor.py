@@ -162,6 +162,10 @@ def test_symmetries_are_found_exactly_at_any_orientation(shape, count, turn):
         assert shapely.transform(floor, symmetry.apply).symmetric_difference(floor).area < 1e-6
 
 
+def test_a_round_floor_has_a_few_symmetries_not_hundreds():
+    assert 2 <= len(plan_symmetries(plan_of(feature(shapely.Point(0, 0).buffer(5), "walkable")))) <= 30
+
+
 def test_a_near_symmetry_is_measured_with_its_best_shift():
     floor = box(0, 0, 12, 4).union(box(12, 0, 18, 0.8))
     found = {each.name: each for each in plan_symmetries(plan_of(feature(floor, "walkable")))}

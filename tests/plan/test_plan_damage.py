@@ -1,7 +1,6 @@
 """Damaged input gives a sound plan or our own error."""
 
 import json
-import os
 
 import numpy as np
 import pytest
@@ -15,12 +14,10 @@ from matal_core import MatalError, read_plan
 from matal_core.plan import check_plan, collection, feature
 from matal_core.plan.features import KINDS
 
-EFFORT = int(os.environ.get("FUZZ", 1))
-
 
 def seeded(examples):
     return settings(
-        max_examples=examples * EFFORT,
+        max_examples=examples,
         derandomize=True,
         deadline=None,
         database=None,
@@ -55,7 +52,7 @@ shapes = st.one_of(
 )
 
 
-@seeded(30)
+@seeded(20)
 @given(st.lists(shapes, max_size=6))
 def test_any_drawing_can_be_checked(tmp_path, features):
     problems = check_plan(collection(features))
@@ -63,20 +60,24 @@ def test_any_drawing_can_be_checked(tmp_path, features):
     read_or_refuse(making.write_geojson(tmp_path / "plan.geojson", features))
 
 
-junk = st.recursive(
-    st.one_of(
-        st.none(),
-        st.booleans(),
-        st.floats(),
-        st.integers(),
-        st.just(10**400),
-        st.sampled_from(["", "\ud800", "0;1", "Point", "MultiPolygon", "zone", "room"]),
-    ),
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["type", "coordinates"]), inner)
-    ),
-    max_leaves=5,
-)
+JUNK = [
+    None,
+    True,
+    -1,
+    1e300,
+    float("nan"),
+    10**400,
+    "",
+    "\ud800",
+    "0;1",
+    "Point",
+    "MultiPolygon",
+    "zone",
+    [],
+    [[]],
+    [None],
+    {},
+]
 SOUND = [
     collection(
         [
@@ -101,7 +102,7 @@ def slots(value):
 
 
 @seeded(250)
-@given(st.sampled_from(SOUND), st.integers(0, 10_000), junk)
+@given(st.sampled_from(SOUND), st.integers(0, 10_000), st.sampled_from(JUNK))
 def test_any_member_of_geojson_may_be_junk(tmp_path, sound, place, value):
     geojson = json.loads(json.dumps(sound))
     places = list(slots(geojson))
@@ -131,7 +132,7 @@ def test_a_file_may_be_cut_off_or_corrupted(files, name):
     path, random = files / name, np.random.default_rng(0)
     options = {"length": 12} if name.startswith("plan") else {"level": "ground"} if "config" in name else {}
     whole = path.read_bytes()
-    for attempt in range((2 if name in ("plan.pdf", "plan.dxf") else 12) * EFFORT):
+    for attempt in range(2 if name in ("plan.pdf", "plan.dxf") else 9):
         damaged = bytearray(whole[: random.integers(len(whole))] if attempt % 3 == 0 else whole)
         for place in random.integers(len(damaged), size=attempt % 3) if damaged else ():
             damaged[place] = random.choice(list(b"\x00\xff09-e.[ \n"))

@@ -219,6 +219,17 @@ def test_a_dxf_of_unbelievable_size_is_asked_about(tmp_path, declared, found):
     assert overlap(read_plan(path, units="in").floor, ELL_FLOOR) > 0.98
 
 
+def test_dxf_layers_that_enclose_nothing_leave_the_others_on_offer(tmp_path):
+    document = ezdxf.new(units=6)
+    document.modelspace().add_line((0, 0), (9, 0), {"layer": "Garden wall"})
+    document.modelspace().add_lwpolyline([(0, 1), (4, 1), (4, 3)], close=True, dxfattribs={"layer": "House"})
+    document.saveas(tmp_path / "a.dxf")
+    assert read_draft(tmp_path / "a.dxf").layers == ("Garden wall", "House")
+    with pytest.raises(MatalError, match=r"enclose no floor\. Use --layer with some of: Garden wall, House"):
+        read_plan(tmp_path / "a.dxf")
+    assert read_plan(tmp_path / "a.dxf", layers=["House"]).floor.area == pytest.approx(4)
+
+
 def test_dxf_rooms_in_blocks_take_the_names_written_in_them(tmp_path):
     document = ezdxf.new(units=6)
     document.blocks.new("room").add_lwpolyline([(0, 0), (4, 0), (4, 3), (0, 3)], close=True)

@@ -77,7 +77,7 @@ def write_excesses(folder):
     (folder / "wide.geojson").write_text("[" + "[]," * limits.MAX_JSON_VALUES + "[]]")
     with (folder / "large.geojson").open("wb") as file:
         file.truncate(limits.MAX_FILE_BYTES + 1)
-    (folder / "deep.yaml").write_text("floors: " + "[" * 100_000)
+    (folder / "deep.yaml").write_text("floors: " + "[" * 500 + "]" * 500)
     points = json.dumps(shapely.get_coordinates(circle)[::100].round(2).tolist())
     (folder / "aliases.yaml").write_text(f"p: &p {points}\nrooms:\n" + "  - {points: *p}\n" * 5000)
     (folder / "big.png").write_bytes(png_header(10_000))

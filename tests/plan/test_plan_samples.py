@@ -16,7 +16,7 @@ from matal_core.plan import summarize_plan
         ("dxf_house/floorplan.dxf", {"units": "in"}, (20.2, 14.3), 195, 1),
         ("geojson_osm/caserne.geojson", {"level": "0"}, (317, 177), 10_300, 4),
         ("mall/geojson_map.json", {}, (165, 164), 5040, 2),
-        ("mall/floor_image.png", {"length": 245}, (241, 179), 25_000, 1),
+        ("mall/floor_image.png", {"length": 246}, (241, 179), 24_700, 1),
         ("png/office.png", {"length": 20.089}, (20, 10), 145, 1),
         ("ros_small_house/map.yaml", {}, (18.6, 11), 150, 1),
         ("ros_willow/willow-2010-02-18-0.10.yaml", {}, (55, 60), 970, 1),

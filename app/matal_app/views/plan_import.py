@@ -1,6 +1,6 @@
 """Importing a plan: what the file holds is shown, with its options, before anything is stored."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import plotly.graph_objects as go
@@ -8,10 +8,11 @@ import shapely
 import streamlit as st
 
 from matal_app import ui
-from matal_app.components.plan_editor.content import store_draft
+from matal_app.charts.display import chart
+from matal_app.components.plan_editor.content import editable, store_draft
 from matal_app.server.uploads import Upload
 from matal_core.errors import MatalError
-from matal_core.export.figures import GREY, PLOTLY_CONFIG, plan_figure
+from matal_core.export.figures import GREY, PALETTE, plan_figure
 from matal_core.plan import PLAN_SUFFIXES, Draft, PlanOptions, read_draft
 from matal_core.plan.draft import METRES_PER_UNIT, Background
 from matal_core.plan.plan import assemble
@@ -38,7 +39,7 @@ def review_import(project_id: int, upload: Upload) -> None:
             draft = _read(path, _ask(path, upload))
             for note in draft.notes:
                 st.caption(ui.plain(note))
-            if draft.question and draft.used.units:
+            if draft.question and draft.used.units and draft.geojson["features"]:
                 st.warning("The drawing's units are missing or not believable. Check the size beside this.")
             elif draft.geojson["properties"].get("scale_unknown"):
                 st.info(
@@ -69,7 +70,8 @@ def _main_file(upload: Upload) -> Path:
 
 @st.cache_resource(max_entries=4, ttl=600, show_spinner="Reading the plan…")
 def _read(path: Path, options: PlanOptions) -> Draft:
-    return read_draft(path, **asdict(options))
+    draft = read_draft(path, **asdict(options))
+    return replace(draft, geojson=editable(draft.geojson))
 
 
 def _ask(path: Path, upload: Upload) -> PlanOptions:
@@ -107,18 +109,18 @@ def _preview(draft: Draft) -> None:
     plan, problems = assemble(draft.geojson | {"properties": {}})
     for problem in problems[:3]:
         st.warning(f"{ui.plain(problem.message)} You can import the plan and mend it in the editor.")
-    figure = plan_figure(plan).update_layout(height=560, showlegend=False)
+    figure = plan_figure(plan).update_layout(showlegend=False)
     if plan:
         west, south, east, north = shapely.bounds(plan.floor)
         zones = ui.count(len(plan.zones), "zone")
         st.markdown(
             f"**{east - west:.1f} × {north - south:.1f} m** · {plan.floor.area:,.0f} m² of floor · {zones}"
         )
-        figure.update_traces(line_color="#0072B2", selector={"line_color": GREY})
+        figure.update_traces(line_color=PALETTE[0], selector={"line_color": GREY})
     if draft.background:
         _add_background(figure, draft.background)
     if figure.data:
-        st.plotly_chart(figure, config=PLOTLY_CONFIG)
+        chart(figure, "plan-preview", 560)
 
 
 def _add_background(figure: go.Figure, background: Background) -> None:

@@ -16,18 +16,19 @@ import shapely.affinity
 from PIL import Image, ImageDraw
 
 from matal_core.errors import MatalError, import_extra
-from matal_core.plan.draft import METRES_PER_UNIT, Draft, PlanOptions, choose_layers
+from matal_core.plan.draft import METRES_PER_UNIT, Draft, PlanOptions, choose_layers, listed
 from matal_core.plan.features import Json, collection
 from matal_core.plan.floor import main_direction
 from matal_core.plan.formats.areas import Area, are_rooms, area_features
 from matal_core.plan.formats.picture import PICTURE_PIXELS
 from matal_core.plan.limits import MAX_COORDINATE, MAX_DXF_PARTS, check_expansion, check_vertices
-from matal_core.plan.tracing import floor_features, long_side, trace_walls
+from matal_core.plan.tracing import NoFloorError, floor_features, long_side, trace_walls
 
 _DECLARED_UNITS = {1: "in", 2: "ft", 4: "mm", 5: "cm", 6: "m"}  # $INSUNITS
 _BELIEVABLE_METRES = (2.5, 500)
 _USUAL_METRES = 20
 _LINES = {"LINE", "LWPOLYLINE", "POLYLINE", "ARC", "CIRCLE", "ELLIPSE", "SPLINE", "SOLID", "HATCH"}
+_NO_FLOOR = "The chosen layers enclose no floor."
 
 _WALLS = re.compile(r"wall|wand|wände|mauer|\bmur|muro|pared|parede|parete", re.I)
 _ROOMS = re.compile(r"room|space|raum|räume|pièce", re.I)
@@ -68,7 +69,11 @@ def read(path: Path, options: PlanOptions) -> Draft:
     if len(areas) == len(drawing.lines) and are_rooms(areas):
         features, notes = area_features(_named(areas, drawing.texts, scale))
     else:
-        features, notes = _traced(drawing, scale), []
+        try:
+            features, notes = _traced(drawing, scale), []
+        except NoFloorError:  # still a draft, so that other layers can be offered
+            features, notes = [], [_NO_FLOOR]
+            question = f"{_NO_FLOOR} Use --layer with some of: {listed(drawing.layers)}."
     notes.insert(0, f"Layers read: {', '.join(drawing.chosen)}.")
     used = PlanOptions(layers=drawing.chosen, units=units)
     return Draft(

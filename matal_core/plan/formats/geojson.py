@@ -30,9 +30,9 @@ def read(path: Path, options: PlanOptions) -> Draft:
         shapes = [(tags, shape) for tags, shape in shapes if {"indoor", "door", "entrance"} & tags.keys()]
 
     on_levels = [_levels(tags) for tags, _ in shapes]
-    areas = {level: 0.0 for levels in on_levels for level in levels}
-    for levels, (_, shape) in zip(on_levels, shapes, strict=True):
-        areas.update({level: areas[level] + shape.area for level in levels})
+    areas = {level: 0.0 for on in on_levels for level in on}
+    for on, (_, shape) in zip(on_levels, shapes, strict=True):
+        areas.update({level: areas[level] + shape.area for level in on})
     levels = tuple(sorted((level for level in areas if areas[level]), key=_by_height))
     level, question = choose_level(levels, options.level, max(areas, key=areas.__getitem__, default=None))
     kept = [
@@ -92,12 +92,14 @@ def _declared_units(properties: Json) -> str | None:
 
 def _levels(tags: Json) -> list[str]:
     """The levels that a feature is on. OpenStreetMap writes several as "-1;0" or "0-3"."""
-    levels = []
+    levels: list[str] = []
     for key in ("level", "repeat_on", "floor"):
         value = tags.get(key)
         text = (
             f"{value:g}" if isinstance(value, float) else str(value) if isinstance(value, str | int) else ""
         )
+        if key == "floor" and not re.search(r"\d", text):  # "carpet" is no level
+            continue
         for part in filter(None, map(str.strip, text.split(";")[:_MOST_LEVELS])):
             span = re.fullmatch(r"(-?\d{1,2})-(-?\d{1,2})", part)
             levels += map(str, range(int(span[1]), int(span[2]) + 1)) if span else [part]

@@ -16,7 +16,9 @@ _SHORTEST_FRONT = 0.7
 def indoor_features(shapes: Sequence[tuple[Json, shapely.Geometry]]) -> tuple[list[Json], list[str]]:
     """Features and notes, for one level's shapes in metres."""
     check_crossings([shape for _, shape in shapes])
-    features, rooms, passages, walls, doors = [], [], [], [], []
+    rooms: list[shapely.Geometry] = []
+    passages: list[shapely.Geometry] = []
+    features, walls, doors = [], [], []
     for tags, shape in shapes:
         indoor, is_area = tags.get("indoor"), shape.geom_type.endswith("Polygon")
         if shape.geom_type == "Point" and {"door", "entrance"} & tags.keys() and not shape.is_empty:

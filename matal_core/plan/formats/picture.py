@@ -1,6 +1,7 @@
 """PNG, JPEG and PDF: a background, and the floor traced from it."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,30 +18,43 @@ PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf")
 PICTURE_PIXELS = 2400  # along the longer side
 GUESSED_LENGTH = 15.0  # metres
 TRACED = "The floor was traced from the drawing. Look it over in the editor: doors and furniture can mislead."
-NO_SCALE = "The drawing has no scale. Give the building's long side in metres with --length."
 
 
 def read(path: Path, options: PlanOptions) -> Draft:
     image, pages = open_picture(path, options.level)
     page, question = choose_level(pages, options.level, "1", "pages")
-    length = options.length or GUESSED_LENGTH
     try:
-        trace = trace_drawing(image)
-        scale = length / trace.length
-        features, note = floor_features(trace.floor, scale), TRACED
-    except MatalError as failure:  # the editor can still use the picture
-        scale, features, note = length / max(image.size), [], str(failure)
-        question = question or note
-    unscaled = {"scale_unknown": True} if not (options.length and features) else {}
-    return Draft(
-        collection(features, **unscaled),
-        (note,),
-        question or (None if options.length else NO_SCALE),
-        Background(image, (0, 0, image.width * scale, image.height * scale)),
-        levels=pages,
-        scalable=True,
-        used=PlanOptions(page),
+        draft = _traced(image, options.length)
+    except MatalError as failure:
+        draft = untraced(image, options, failure)
+    return replace(
+        draft, question=question or draft.question, levels=pages, scalable=True, used=PlanOptions(page)
     )
+
+
+def _traced(image: Image.Image, length: float | None) -> Draft:
+    trace = trace_drawing(image)
+    scale = (length or GUESSED_LENGTH) / trace.length
+    draft = Draft(collection(floor_features(trace.floor, scale)), (TRACED,), background=placed(image, scale))
+    return draft if length else unscaled(draft)
+
+
+def untraced(image: Image.Image, options: PlanOptions, failure: MatalError) -> Draft:
+    """A draft of only the picture, which the editor can still use."""
+    background = placed(image, (options.length or GUESSED_LENGTH) / max(image.size))
+    return Draft(collection([], scale_unknown=True), (str(failure),), str(failure), background)
+
+
+def unscaled(draft: Draft) -> Draft:
+    """The draft, marked so that nothing is fitted to it until it has been given a scale."""
+    question = "The drawing has no scale. Give the building's long side in metres with --length."
+    return replace(
+        draft, geojson=collection(draft.geojson["features"], scale_unknown=True), question=question
+    )
+
+
+def placed(image: Image.Image, metres_per_pixel: float) -> Background:
+    return Background(image, (0, 0, image.width * metres_per_pixel, image.height * metres_per_pixel))
 
 
 def open_picture(path: Path, page: str | None = None) -> tuple[Image.Image, tuple[str, ...]]:

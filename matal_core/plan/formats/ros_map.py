@@ -55,7 +55,7 @@ def read_map(path: Path, content: Json) -> Draft:
 
 def _numbers(content: Json) -> list[float]:
     try:
-        x, y, *yaw = content["origin"] if isinstance(content["origin"], list) else ()
+        x, y, *yaw = content["origin"] if isinstance(content["origin"], list) else []
         given = [content["resolution"], x, y, yaw[0] if yaw else 0, content.get("free_thresh", 0.196)]
         numbers = [float(each) for each in given]
         numbers[3] = float(np.nan_to_num(numbers[3]))  # Hector SLAM saves its yaw as nan

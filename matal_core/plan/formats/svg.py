@@ -12,12 +12,12 @@ import numpy as np
 import shapely
 
 from matal_core.errors import MatalError, import_extra
-from matal_core.plan.draft import METRES_PER_UNIT, Background, Draft, PlanOptions, choose_layers
+from matal_core.plan.draft import METRES_PER_UNIT, Draft, PlanOptions, choose_layers
 from matal_core.plan.features import Json, collection, feature
 from matal_core.plan.floor import merge, polygons_of
 from matal_core.plan.formats.areas import Area, are_rooms, area_features
 from matal_core.plan.formats.pdf import Colour, Figure, render_figures
-from matal_core.plan.formats.picture import GUESSED_LENGTH, NO_SCALE, PICTURE_PIXELS, TRACED
+from matal_core.plan.formats.picture import GUESSED_LENGTH, PICTURE_PIXELS, TRACED, placed, unscaled, untraced
 from matal_core.plan.limits import MAX_COORDINATE, MAX_SVG_BYTES, check_expansion, check_file_size
 from matal_core.plan.tracing import floor_features, long_side, trace_drawing
 
@@ -48,10 +48,8 @@ def read(path: Path, options: PlanOptions) -> Draft:
     areas = [Area(shape.area, shape.name) for shape in shapes if shape.area]
     only_rooms = len(areas) == len(shapes) and not any(map(_is_dark, shapes)) and are_rooms(areas)
     draft = _from_rooms(areas, options) if only_rooms else _from_picture(shapes, options)
-    if not (options.length or options.units):
-        draft = replace(
-            draft, geojson=collection(draft.geojson["features"], scale_unknown=True), question=NO_SCALE
-        )
+    if not (options.length or options.units or draft.question):
+        draft = unscaled(draft)
     return replace(draft, layers=layers, scalable=True, used=PlanOptions(layers=chosen))
 
 
@@ -69,10 +67,10 @@ def _from_rooms(areas: list[Area], options: PlanOptions) -> Draft:
     rooms = [area for area in areas if area.polygon.intersects(building)]
     whole = merge([area.polygon for area in rooms])
     scale, corner = _scale(long_side(whole), options), np.array(whole.bounds[:2])
-    placed = [
+    moved = [
         Area(shapely.transform(room.polygon, lambda xy: (xy - corner) * scale), room.name) for room in rooms
     ]
-    features, notes = area_features(placed)
+    features, notes = area_features(moved)
     if len(rooms) < len(areas):
         notes.append(f"{len(areas) - len(rooms)} shapes beside the building were left out.")
     return Draft(collection(features), tuple(notes))
@@ -96,7 +94,10 @@ def _from_picture(shapes: list[_Shape], options: PlanOptions) -> Draft:
     image = render_figures(
         figures, *np.round((extent + 2 * _MARGIN * extent.max()) * zoom).astype(int).tolist()
     )
-    trace = trace_drawing(image)
+    try:
+        trace = trace_drawing(image)
+    except MatalError as failure:
+        return untraced(image, options, failure)
     scale = _scale(trace.length / zoom, options) / zoom
 
     zones: list[Json] = []
@@ -109,8 +110,8 @@ def _from_picture(shapes: list[_Shape], options: PlanOptions) -> Draft:
                 < 0.9 * trace.floor.area
             ):
                 zones.append(feature(shapely.transform(zone, lambda xy: xy * scale), "zone", name=shape.name))
-    background = Background(image, (0, 0, image.width * scale, image.height * scale))
-    return Draft(collection([*floor_features(trace.floor, scale), *zones]), (TRACED,), background=background)
+    geojson = collection([*floor_features(trace.floor, scale), *zones])
+    return Draft(geojson, (TRACED,), background=placed(image, scale))
 
 
 def _read_shapes(path: Path) -> list[_Shape]:
@@ -195,12 +196,10 @@ def _lines(shape: Any, svgelements: Any) -> list[np.ndarray]:
                 else list(segment.npoint(_CURVE))
             )
     m = shape.transform
-    placed = [
-        np.array(line, float) @ [[m.a, -m.b], [m.c, -m.d]] + [float(m.e), -float(m.f)] for line in lines
-    ]
-    if not all((np.abs(line) < MAX_COORDINATE).all() for line in placed):
+    moved = [np.array(line, float) @ [[m.a, -m.b], [m.c, -m.d]] + [float(m.e), -float(m.f)] for line in lines]
+    if not all((np.abs(line) < MAX_COORDINATE).all() for line in moved):
         raise MatalError(f'The shape "{shape.id}" has a coordinate that is not a usable number. Correct it.')
-    return [line for line in placed if len(line) > 1]
+    return [line for line in moved if len(line) > 1]
 
 
 def _colour(shape: Any, part: str) -> Colour | None:

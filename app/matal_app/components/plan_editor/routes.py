@@ -1,5 +1,6 @@
 """What the plan editor asks of the server."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from anyio import to_thread
 from matal_storage import Conflict
 from shapely.geometry import mapping
 from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from matal_app.components.plan_editor.content import add_picture, editable, parse_content, picture_of
@@ -28,11 +29,11 @@ def _route(path: str, method: str, answer: Callable[[int, Request, bytes], Json]
             body += chunk
             check_file_size(len(body))
         try:
-            return JSONResponse(
-                await to_thread.run_sync(answer, request.path_params["id"], request, bytes(body))
-            )
+            result = await to_thread.run_sync(answer, request.path_params["id"], request, bytes(body))
         except Conflict as conflict:
             return PlainTextResponse(str(conflict), 409)
+        # Escaped to ASCII, since a name may hold half of a surrogate pair.
+        return Response(json.dumps(result), media_type="application/json")
 
     return Route(f"/api/plans/{{id:int}}{path}", handle, methods=[method])
 

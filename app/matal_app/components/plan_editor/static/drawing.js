@@ -38,7 +38,11 @@ export class Drawing extends EventTarget {
 
   serialize() {
     const { shapes, background, properties } = this.content;
-    const geojson = { type: "FeatureCollection", properties: { ...properties, units: "m" }, features: toFeatures(shapes) };
+    const geojson = {
+      type: "FeatureCollection",
+      properties: { ...properties, units: "m" },
+      features: toFeatures(shapes),
+    };
     return { geojson, background };
   }
 
@@ -78,7 +82,10 @@ export class Drawing extends EventTarget {
     if (!from.length) return;
     to.push(this.content);
     const content = from.pop();
-    this.#show(content, content.shapes.filter((shape) => this.selection.has(shape.id)));
+    this.#show(
+      content,
+      content.shapes.filter((shape) => this.selection.has(shape.id)),
+    );
   }
 
   #show(content, selected) {

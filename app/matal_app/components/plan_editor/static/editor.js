@@ -57,7 +57,9 @@ export class Editor {
       if (tool || command) this.focus();
     });
     this.part("step").addEventListener("change", () => this.focus());
-    this.part("opacity").addEventListener("input", ({ target }) => this.root.style.setProperty("--pe-picture-opacity", target.value));
+    this.part("opacity").addEventListener("input", ({ target }) =>
+      this.root.style.setProperty("--pe-picture-opacity", target.value),
+    );
     this.part("file").addEventListener("change", () => this.run("uploadPicture"));
     this.root.addEventListener("pointerenter", () => this.#followTheme());
   }
@@ -89,7 +91,10 @@ export class Editor {
   /** Show shapes as they would be after a drag, without editing them. */
   preview(changed) {
     const byId = new Map(changed.map((shape) => [shape.id, shape]));
-    this.view.showShapes(this.drawing.shapes.map((shape) => byId.get(shape.id) ?? shape), this.drawing.selection);
+    this.view.showShapes(
+      this.drawing.shapes.map((shape) => byId.get(shape.id) ?? shape),
+      this.drawing.selection,
+    );
   }
 
   render() {
@@ -150,7 +155,9 @@ export class Editor {
     const { drawing, view } = this;
     if (!drawing.selection.size) return view.map.panBy([way[0] * 60, -way[1] * 60], { animate: false });
     const shift = times(way, steps * (this.step || 0.01));
-    drawing.replace(withTheirDoors(drawing.selected, drawing.shapes).map((shape) => mapPoints(shape, (point) => add(point, shift))));
+    drawing.replace(
+      withTheirDoors(drawing.selected, drawing.shapes).map((shape) => mapPoints(shape, (point) => add(point, shift))),
+    );
   }
 
   async run(command) {
@@ -179,7 +186,8 @@ export class Editor {
     uploadPicture: () => this.#uploadPicture(),
     trace: () => this.#trace(),
     removePicture: () => this.#removePicture(),
-    confirmScale: () => this.drawing.edit({ properties: { ...this.drawing.content.properties, scale_unknown: undefined } }),
+    confirmScale: () =>
+      this.drawing.edit({ properties: { ...this.drawing.content.properties, scale_unknown: undefined } }),
   };
 
   /** Copy the selection to just east of itself, so that a row of equal rooms is one key each. */
@@ -202,10 +210,18 @@ export class Editor {
     const upload = request(`${this.url}/pictures?name=${encodeURIComponent(chosen.name)}`, "POST", chosen);
     const { file, width, height } = await upload.finally(() => (this.part("file").value = ""));
     const { shapes, properties } = this.drawing.content;
-    const [low, high] = shapes.length ? boundsOf(shapes.flatMap((shape) => measure(shape).bounds)) : [[0, 0], [PICTURE_SIDE, PICTURE_SIDE]];
+    const [low, high] = shapes.length
+      ? boundsOf(shapes.flatMap((shape) => measure(shape).bounds))
+      : [
+          [0, 0],
+          [PICTURE_SIDE, PICTURE_SIDE],
+        ];
     const perPixel = Math.max(high[0] - low[0], high[1] - low[1], 1) / Math.max(width, height);
     const background = { file, bounds: [...low, ...add(low, times([width, height], perPixel))] };
-    this.drawing.edit({ background, properties: shapes.length ? properties : { ...properties, scale_unknown: true } }, []);
+    this.drawing.edit(
+      { background, properties: shapes.length ? properties : { ...properties, scale_unknown: true } },
+      [],
+    );
     this.view.fit(this.drawing.content);
     this.useTool("scale");
     this.say();
@@ -213,7 +229,10 @@ export class Editor {
 
   #removePicture() {
     const { shapes, properties } = this.drawing.content;
-    this.drawing.edit({ background: null, properties: shapes.length ? properties : { ...properties, scale_unknown: undefined } });
+    this.drawing.edit({
+      background: null,
+      properties: shapes.length ? properties : { ...properties, scale_unknown: undefined },
+    });
   }
 
   async #trace() {

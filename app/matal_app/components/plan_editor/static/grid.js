@@ -13,13 +13,22 @@ export function drawGrid(canvas, origin, scale) {
 
   const eachLine = (spacing, vertical, horizontal) => {
     const gap = spacing * scale;
-    for (let i = Math.ceil(-origin.x / gap); origin.x + i * gap < width; i++) vertical(Math.round(origin.x + i * gap), i * spacing);
-    for (let i = Math.ceil(-origin.y / gap); origin.y + i * gap < height; i++) horizontal(Math.round(origin.y + i * gap), -i * spacing);
+    for (let i = Math.ceil(-origin.x / gap); origin.x + i * gap < width; i++)
+      vertical(Math.round(origin.x + i * gap), i * spacing);
+    for (let i = Math.ceil(-origin.y / gap); origin.y + i * gap < height; i++)
+      horizontal(Math.round(origin.y + i * gap), -i * spacing);
   };
   const fine = SPACINGS.find((spacing) => spacing * scale >= 9);
-  for (const [spacing, opacity] of [[fine, 0.13], [fine * 10, 0.2]]) {
+  for (const [spacing, opacity] of [
+    [fine, 0.13],
+    [fine * 10, 0.2],
+  ]) {
     pen.fillStyle = `rgb(128 128 128 / ${opacity})`;
-    eachLine(spacing, (x) => pen.fillRect(x, 0, 1, height), (y) => pen.fillRect(0, y, width, 1));
+    eachLine(
+      spacing,
+      (x) => pen.fillRect(x, 0, 1, height),
+      (y) => pen.fillRect(0, y, width, 1),
+    );
   }
 
   pen.fillStyle = "rgb(128 132 140)";

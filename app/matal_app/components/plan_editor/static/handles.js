@@ -29,14 +29,18 @@ export class Handles {
     this.#shape = shape;
     const options = { pmIgnore: false, stroke: false, fill: false, interactive: false };
     const rings = toLatLngs(shape.rings);
-    this.#layer = (isArea(shape.kind) ? L.polygon(rings, options) : L.polyline(rings[0], options)).addTo(this.editor.view.map);
+    this.#layer = (isArea(shape.kind) ? L.polygon(rings, options) : L.polyline(rings[0], options)).addTo(
+      this.editor.view.map,
+    );
     this.#layer.pm.enable({
       snappable: false,
       removeLayerBelowMinVertexCount: false,
       hideMiddleMarkers: shape.kind === "door",
       limitMarkersToCount: shape.rings.flat().length * 2 > MOST_HANDLES ? MOST_HANDLES : -1,
     });
-    this.#layer.on("pm:markerdragstart", ({ markerEvent }) => markerEvent.target.on("drag", (event) => this.#drag(event)));
+    this.#layer.on("pm:markerdragstart", ({ markerEvent }) =>
+      markerEvent.target.on("drag", (event) => this.#drag(event)),
+    );
     this.#layer.on("pm:vertexadded pm:vertexremoved", () => {
       this.#edited = this.#read();
       setTimeout(() => this.#commit());
@@ -52,7 +56,9 @@ export class Handles {
 
   #read() {
     const latLngs = this.#layer.getLatLngs();
-    const rings = (isArea(this.#shape.kind) ? latLngs : [latLngs]).map((ring) => ring.map((each) => toMillimetres(toPoint(each))));
+    const rings = (isArea(this.#shape.kind) ? latLngs : [latLngs]).map((ring) =>
+      ring.map((each) => toMillimetres(toPoint(each))),
+    );
     return { ...this.#shape, rings };
   }
 

@@ -3,7 +3,17 @@
 const DRAG_PIXELS = 5;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 const WITH_CONTROL = { z: "undo", y: "redo", a: "selectAll", d: "duplicate" };
-const PLAIN = { Delete: "delete", Backspace: "delete", Enter: "name", F2: "name", Escape: "escape", "+": "zoomIn", "=": "zoomIn", "-": "zoomOut", 0: "fit" };
+const PLAIN = {
+  Delete: "delete",
+  Backspace: "delete",
+  Enter: "name",
+  F2: "name",
+  Escape: "escape",
+  "+": "zoomIn",
+  "=": "zoomIn",
+  "-": "zoomOut",
+  0: "fit",
+};
 
 export function listen(editor) {
   const { view, root } = editor;
@@ -24,7 +34,14 @@ export function listen(editor) {
     element.setPointerCapture(event.pointerId);
     const start = pointerOf(event);
     const onlyPans = event.button !== 0 || spaceHeld;
-    press = { start, onlyPans, pans: onlyPans || editor.tool.pansFrom?.(start), x: event.clientX, y: event.clientY, dragged: false };
+    press = {
+      start,
+      onlyPans,
+      pans: onlyPans || editor.tool.pansFrom?.(start),
+      x: event.clientX,
+      y: event.clientY,
+      dragged: false,
+    };
   });
 
   element.addEventListener("pointermove", (event) => {
@@ -48,6 +65,7 @@ export function listen(editor) {
     editor.showHint();
   });
 
+  element.addEventListener("pointerleave", () => editor.tool.leave?.());
   element.addEventListener("pointercancel", () => {
     press = null;
     editor.tool.cancel?.();
@@ -77,15 +95,21 @@ export function listen(editor) {
   }
 
   // In the capture phase, ahead of Streamlit's own shortcuts.
-  addEventListener("keydown", (event) => {
-    const [target] = event.composedPath();
-    const ours = root.isConnected && (root.contains(target) || target === document.body || root.matches(":hover"));
-    const typing = target.matches("input, select, textarea") || (target.matches("button, summary") && [" ", "Enter"].includes(event.key));
-    if (!ours || typing || !handleKey(event)) return;
-    event.preventDefault();
-    event.stopPropagation();
-    editor.showHint();
-  }, true);
+  addEventListener(
+    "keydown",
+    (event) => {
+      const [target] = event.composedPath();
+      const ours = root.isConnected && (root.contains(target) || target === document.body || root.matches(":hover"));
+      const typing =
+        target.matches("input, select, textarea") ||
+        (target.matches("button, summary") && [" ", "Enter"].includes(event.key));
+      if (!ours || typing || !handleKey(event)) return;
+      event.preventDefault();
+      event.stopPropagation();
+      editor.showHint();
+    },
+    true,
+  );
   addEventListener("keyup", (event) => event.key === " " && (spaceHeld = false));
   addEventListener("blur", () => (spaceHeld = false));
 }

@@ -7,7 +7,9 @@ const editors = new Map();
 const vendored = (name) => new URL(`vendor/${name}`, import.meta.url).href;
 
 function load(parent, tag, attributes) {
-  return new Promise((onload, onerror) => parent.append(Object.assign(document.createElement(tag), attributes, { onload, onerror })));
+  return new Promise((onload, onerror) =>
+    parent.append(Object.assign(document.createElement(tag), attributes, { onload, onerror })),
+  );
 }
 
 await load(document.head, "script", { src: vendored("leaflet.js") });
@@ -15,7 +17,11 @@ await load(document.head, "script", { src: vendored("leaflet-geoman.min.js") });
 L.PM.setOptIn(true);
 
 async function build(root, data) {
-  await Promise.all(["leaflet.css", "leaflet-geoman.css"].map((name) => load(root, "link", { rel: "stylesheet", href: vendored(name) })));
+  await Promise.all(
+    ["leaflet.css", "leaflet-geoman.css"].map((name) =>
+      load(root, "link", { rel: "stylesheet", href: vendored(name) }),
+    ),
+  );
   const editor = new Editor(root, data);
   await editor.open();
   return editor;
@@ -25,7 +31,8 @@ export default async function mount({ parentElement, data, setTriggerValue }) {
   if (!editors.has(data.key)) editors.set(data.key, build(parentElement.querySelector(".pe"), data));
   const editor = await editors.get(data.key).catch((error) => {
     editors.delete(data.key);
-    parentElement.querySelector(".pe").textContent = `The plan could not be opened. Reload the page. ${error.message ?? ""}`;
+    parentElement.querySelector(".pe").textContent =
+      `The plan could not be opened. Reload the page. ${error.message ?? ""}`;
   });
   if (!editor) return;
   editor.tell = setTriggerValue;

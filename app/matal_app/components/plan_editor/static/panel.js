@@ -15,18 +15,26 @@ const FIELDS = {
   },
   share: {
     read: ({ properties }) => (properties.share == null ? "" : +(properties.share * 100).toFixed(1)),
-    write: (shape, text) => withProperties(shape, text === "" ? { share: undefined } : { share: text / 100, visited: undefined }),
+    write: (shape, text) =>
+      withProperties(shape, text === "" ? { share: undefined } : { share: text / 100, visited: undefined }),
   },
   unvisited: {
     read: (shape) => shape.properties.visited === false,
-    write: (shape, ticked) => withProperties(shape, ticked ? { visited: false, share: undefined } : { visited: undefined }),
+    write: (shape, ticked) =>
+      withProperties(shape, ticked ? { visited: false, share: undefined } : { visited: undefined }),
   },
   length: {
     read: (shape) => +distance(shape.rings[0][0], shape.rings[0].at(-1)).toFixed(3),
-    write: (shape, text) => ({ ...shape, rings: [[shape.rings[0][0], toMillimetres(towards(...shape.rings[0], Number(text)))]] }),
+    write: (shape, text) => ({
+      ...shape,
+      rings: [[shape.rings[0][0], toMillimetres(towards(...shape.rings[0], Number(text)))]],
+    }),
   },
 };
-[["x", "width"], ["y", "depth"]].forEach(([place, size], axis) => {
+[
+  ["x", "width"],
+  ["y", "depth"],
+].forEach(([place, size], axis) => {
   const low = (shape) => measure(shape).bounds[0][axis];
   const extent = (shape) => subtract(...measure(shape).bounds.toReversed())[axis];
   FIELDS[place] = {
@@ -35,7 +43,12 @@ const FIELDS = {
   };
   FIELDS[size] = {
     read: (shape) => +extent(shape).toFixed(3),
-    write: (shape, text) => (extent(shape) ? mapPoints(shape, (point) => point.with(axis, low(shape) + ((point[axis] - low(shape)) * text) / extent(shape))) : shape),
+    write: (shape, text) =>
+      extent(shape)
+        ? mapPoints(shape, (point) =>
+            point.with(axis, low(shape) + ((point[axis] - low(shape)) * text) / extent(shape)),
+          )
+        : shape,
   };
 });
 
@@ -46,13 +59,24 @@ export class Panel {
     this.fields = this.part("shape").elements;
     this.part("shape").addEventListener("change", ({ target }) => this.#store(target));
     this.part("side").addEventListener("keydown", ({ key, target }) => {
-      if (key === "Escape" && this.#shape && target.name in FIELDS) target.value = FIELDS[target.name].read(this.#shape);
+      if (key === "Escape" && this.#shape && target.name in FIELDS)
+        target.value = FIELDS[target.name].read(this.#shape);
       if (key === "Escape" || (key === "Enter" && target.name in FIELDS)) editor.focus();
     });
     this.part("colours").append(
-      ...editor.drawing.palette.map((colour) => create("button", { type: "button", value: colour, ariaLabel: `Colour ${colour}`, style: `background: ${colour}` })),
+      ...editor.drawing.palette.map((colour) =>
+        create("button", {
+          type: "button",
+          value: colour,
+          ariaLabel: `Colour ${colour}`,
+          style: `background: ${colour}`,
+        }),
+      ),
     );
-    this.part("colours").addEventListener("click", ({ target }) => target.value && editor.drawing.replace([withProperties(this.#shape, { colour: target.value })]));
+    this.part("colours").addEventListener(
+      "click",
+      ({ target }) => target.value && editor.drawing.replace([withProperties(this.#shape, { colour: target.value })]),
+    );
     this.part("scale").addEventListener("submit", (event) => {
       event.preventDefault();
       const { trueLength, pictureOnly } = event.target.elements;
@@ -74,7 +98,11 @@ export class Panel {
       input.value = FIELDS[input.name].read(shape);
     } else if (input.name === "kind") {
       const kind = input.value;
-      const properties = !isNamed(kind) ? {} : isNamed(shape.kind) ? shape.properties : newIdentity(kind, drawing.shapes, drawing.palette);
+      const properties = !isNamed(kind)
+        ? {}
+        : isNamed(shape.kind)
+          ? shape.properties
+          : newIdentity(kind, drawing.shapes, drawing.palette);
       drawing.replace([{ ...shape, kind, properties }]);
     } else {
       drawing.replace([FIELDS[input.name].write(shape, input.type === "checkbox" ? input.checked : input.value)]);
@@ -106,11 +134,14 @@ export class Panel {
     this.part("several").hidden = selection.size < 2;
     this.part("count").textContent = `${selection.size} shapes`;
     this.part("picture").hidden = !content.background;
+    this.part("trace").hidden = content.shapes.some(({ kind }) => kind === "walkable");
     this.part("unscaled").hidden = !content.properties.scale_unknown;
     if (!shape) return;
 
     const kinds = Object.keys(KIND_NAMES).filter((kind) => isArea(kind) === isArea(shape.kind));
-    this.fields.kind.replaceChildren(...kinds.map((kind) => new Option(KIND_NAMES[kind], kind, false, kind === shape.kind)));
+    this.fields.kind.replaceChildren(
+      ...kinds.map((kind) => new Option(KIND_NAMES[kind], kind, false, kind === shape.kind)),
+    );
     this.part("area").textContent = isArea(shape.kind) ? `${+measure(shape).area.toFixed(1)} m²` : "";
     const groups = { named: isNamed(shape.kind), sized: !isStraight(shape), straight: isStraight(shape) };
     for (const group of this.part("shape").querySelectorAll("[data-if]")) group.hidden = !groups[group.dataset.if];
@@ -128,7 +159,10 @@ export class Panel {
       return item;
     });
     const sound = area && problems.every(({ severity }) => severity === "note");
-    if (sound) items.unshift(create("li", { className: "pe-ready", textContent: `Ready: ${+area.toFixed(1)} m² of floor, all connected.` }));
+    if (sound)
+      items.unshift(
+        create("li", { className: "pe-ready", textContent: `Ready: ${+area.toFixed(1)} m² of floor, all connected.` }),
+      );
     this.part("problems").replaceChildren(...items);
   }
 }

@@ -4,7 +4,14 @@
 
 import { boundsOf, crossingsAt, distance, edgesOf, nearestOnEdge, ringArea, same, toMillimetres } from "./geometry.js";
 
-export const KIND_NAMES = { room: "Room", walkable: "Open floor", zone: "Zone", obstacle: "Obstacle", wall: "Wall", door: "Door" };
+export const KIND_NAMES = {
+  room: "Room",
+  walkable: "Open floor",
+  zone: "Zone",
+  obstacle: "Obstacle",
+  wall: "Wall",
+  door: "Door",
+};
 
 export const isArea = (kind) => kind !== "wall" && kind !== "door";
 export const isNamed = (kind) => kind === "room" || kind === "zone";
@@ -43,7 +50,13 @@ export function measure(shape) {
 export function isRectangle(shape) {
   const { edges } = measure(shape);
   const square = ([a, b]) => a[0] === b[0] || a[1] === b[1];
-  return isArea(shape.kind) && shape.rings.length === 1 && shape.rings[0].length === 4 && edges.length === 4 && edges.every(square);
+  return (
+    isArea(shape.kind) &&
+    shape.rings.length === 1 &&
+    shape.rings[0].length === 4 &&
+    edges.length === 4 &&
+    edges.every(square)
+  );
 }
 
 export function contains(shape, [x, y]) {
@@ -75,7 +88,11 @@ export function toFeatures(shapes) {
     if (!isArea(kind)) return [feature(kind, "LineString", rings[0], properties)];
     const closed = rings.map((ring) => [...ring, ring[0]]);
     if (kind !== "room") return [feature(kind, "Polygon", closed, properties)];
-    return [feature("walkable", "Polygon", closed), feature("zone", "Polygon", closed, properties), feature("wall", "MultiLineString", closed)];
+    return [
+      feature("walkable", "Polygon", closed),
+      feature("zone", "Polygon", closed, properties),
+      feature("wall", "MultiLineString", closed),
+    ];
   });
 }
 
@@ -83,10 +100,14 @@ export function fromFeatures(features, palette) {
   const shapes = [];
   for (let i = 0; i < features.length; i++) {
     const room = isRoom(features.slice(i, i + 3));
-    const { geometry, properties: { kind, ...properties } } = features[room ? i + 1 : i];
+    const {
+      geometry,
+      properties: { kind, ...properties },
+    } = features[room ? i + 1 : i];
     if (kind === "zone") {
       const identity = newIdentity("zone", shapes, palette);
       properties.name = String(properties.name ?? identity.name);
+      properties.colour ??= properties.color;
       if (!/^#[0-9a-f]{6}$/i.test(properties.colour)) properties.colour = identity.colour;
     }
     const parts = geometry.type.startsWith("Multi") ? geometry.coordinates : [geometry.coordinates];

@@ -20,19 +20,31 @@ const shapesNear = (shapes, point, reach) => shapes.filter((shape) => inBounds(p
 /** { point, edge, gap } for the closest edge within reach, or null. */
 export function nearestEdge(shapes, point, reach) {
   const edges = shapesNear(shapes, point, reach).flatMap((shape) => measure(shape).edges);
-  return nearest(edges.map((edge) => ({ edge, point: nearestOnEdge(point, ...edge) })), point, reach);
+  return nearest(
+    edges.map((edge) => ({ edge, point: nearestOnEdge(point, ...edge) })),
+    point,
+    reach,
+  );
 }
 
 /** { point, to }, where `to` is "corner", "edge" or "grid". `anchors` are the corners of the stroke so far. */
 export function snap(point, { shapes, anchors = [], reach, step }) {
   const corners = [...anchors, ...shapesNear(shapes, point, reach).flatMap((shape) => shape.rings.flat())];
-  const corner = nearest(corners.map((each) => ({ point: each })), point, reach);
+  const corner = nearest(
+    corners.map((each) => ({ point: each })),
+    point,
+    reach,
+  );
   if (corner) return { point: corner.point, to: "corner" };
 
   const simple = shapes.filter((shape) => shape.rings[0].length <= MOST_CORNERS_TO_LINE_UP);
   const guides = [...anchors, ...simple.flatMap((shape) => shape.rings[0])];
   const lined = point.map((value, axis) => {
-    const guide = nearest(guides.map((each) => ({ point: [each[axis], 0] })), [value, 0], reach / 2);
+    const guide = nearest(
+      guides.map((each) => ({ point: [each[axis], 0] })),
+      [value, 0],
+      reach / 2,
+    );
     return guide ? guide.point[0] : step ? roundTo(value, step) : value;
   });
   const onEdge = nearestEdge(shapes, point, reach * 0.8);

@@ -1,11 +1,14 @@
 // The map: shows the drawing, its problems and the stroke in progress. It changes nothing.
 
-import { boundsOf, distance, metres, middle } from "./geometry.js";
+import { boundsOf, distance, metres, middle, same } from "./geometry.js";
 import { drawGrid } from "./grid.js";
-import { isArea, isNamed, labelPlace, measure } from "./shapes.js";
+import { isArea, isNamed, isRectangle, labelPlace, measure } from "./shapes.js";
 
 const PANES = ["picture", "walkable", "room", "zone", "obstacle", "wall", "door", "problems", "sketch"];
-const EMPTY_VIEW = [[0, 0], [16, 11]];
+const EMPTY_VIEW = [
+  [0, 0],
+  [16, 11],
+];
 const REACH_PIXELS = 10;
 const MOST_LENGTHS = 16;
 
@@ -40,7 +43,12 @@ export class View {
       wheelPxPerZoomLevel: 90,
       zoomAnimation: false,
       pmIgnore: false,
-      ...Object.fromEntries(["attributionControl", "boxZoom", "doubleClickZoom", "dragging", "keyboard", "zoomControl"].map((off) => [off, false])),
+      ...Object.fromEntries(
+        ["attributionControl", "boxZoom", "doubleClickZoom", "dragging", "keyboard", "zoomControl"].map((off) => [
+          off,
+          false,
+        ]),
+      ),
     }).setView([0, 0], 5);
     PANES.forEach((name, order) => (this.map.createPane(name).style.zIndex = 400 + order));
     [this.marks, this.lengths, this.sketch] = [1, 2, 3].map(() => L.layerGroup().addTo(this.map));
@@ -73,13 +81,18 @@ export class View {
   fit({ shapes, background }) {
     const corners = shapes.flatMap((shape) => measure(shape).bounds);
     if (background) corners.push(background.bounds.slice(0, 2), background.bounds.slice(2));
-    this.map.fitBounds(boundsOf(corners.length ? corners : EMPTY_VIEW).map(toLatLng), { padding: [44, 44], maxZoom: 7, animate: false });
+    this.map.fitBounds(boundsOf(corners.length ? corners : EMPTY_VIEW).map(toLatLng), {
+      padding: [44, 44],
+      maxZoom: 7,
+      animate: false,
+    });
   }
 
   /** Bring a GeoJSON geometry into view, if it is out of it. */
   reveal(geometry) {
     const bounds = L.geoJSON(geometry).getBounds();
-    if (!this.map.getBounds().contains(bounds)) this.map.fitBounds(bounds, { padding: [44, 44], maxZoom: this.map.getZoom(), animate: false });
+    if (!this.map.getBounds().contains(bounds))
+      this.map.fitBounds(bounds, { padding: [44, 44], maxZoom: this.map.getZoom(), animate: false });
   }
 
   #moved() {
@@ -105,7 +118,7 @@ export class View {
     const selected = shapes.filter((shape) => selection.has(shape.id));
     selected.forEach((shape) => shape.kind === "room" && this.#drawn.get(shape)[0].bringToFront());
     this.lengths.clearLayers();
-    if (selected.length === 1) this.#addLengths(measure(selected[0]).edges, this.lengths);
+    if (selected.length === 1) this.#addLengths(selected[0], this.lengths);
   }
 
   #draw(shape) {
@@ -115,15 +128,22 @@ export class View {
     if (!isNamed(kind)) return layers;
     layers[0].getElement().style.setProperty("--pe-colour", properties.colour);
     const { point, width } = labelPlace(shape);
-    const detail = properties.visited === false ? "\nnot visited" : properties.share != null ? `\n${+(properties.share * 100).toFixed(1)}%` : "";
+    const detail =
+      properties.visited === false
+        ? "\nnot visited"
+        : properties.share != null
+          ? `\n${+(properties.share * 100).toFixed(1)}%`
+          : "";
     const name = label(point, properties.name + detail, "pe-name").addTo(this.map);
     name.getElement().style.setProperty("--pe-width", width);
     return [...layers, name];
   }
 
-  #addLengths(edges, group) {
-    if (edges.length > MOST_LENGTHS) return;
-    for (const [a, b] of edges) {
+  #addLengths(shape, group) {
+    const { edges, bounds } = measure(shape);
+    if (edges.length > MOST_LENGTHS && isArea(shape.kind)) return;
+    const northOrEast = (edge) => edge.some((end) => same(end, bounds[1]));
+    for (const [a, b] of isRectangle(shape) ? edges.filter(northOrEast) : edges.slice(-MOST_LENGTHS)) {
       const upright = Math.abs(a[1] - b[1]) > Math.abs(a[0] - b[0]);
       label(middle(a, b), metres(distance(a, b)), upright ? "pe-length pe-beside" : "pe-length").addTo(group);
     }
@@ -135,7 +155,14 @@ export class View {
     this.#picture = null;
     if (!background) return;
     const [west, south, east, north] = background.bounds;
-    const layer = L.imageOverlay(url, [[south, west], [north, east]], { pane: "picture", className: "pe-picture" });
+    const layer = L.imageOverlay(
+      url,
+      [
+        [south, west],
+        [north, east],
+      ],
+      { pane: "picture", className: "pe-picture" },
+    );
     this.#picture = { background, layer: layer.addTo(this.map) };
   }
 
@@ -143,7 +170,10 @@ export class View {
     this.marks.clearLayers();
     for (const { geometry, severity } of problems.filter((problem) => problem.geometry)) {
       const style = { pane: "problems", className: `pe-problem pe-${severity}`, interactive: false };
-      L.geoJSON(geometry, { ...style, pointToLayer: (_, place) => L.circleMarker(place, { ...style, radius: 11 }) }).addTo(this.marks);
+      L.geoJSON(geometry, {
+        ...style,
+        pointToLayer: (_, place) => L.circleMarker(place, { ...style, radius: 11 }),
+      }).addTo(this.marks);
     }
   }
 
@@ -152,7 +182,7 @@ export class View {
     this.sketch.clearLayers();
     if (shape) {
       path(shape.kind, shape.rings, { pane: "sketch", className: "pe-sketch" }).addTo(this.sketch);
-      if (lengths) this.#addLengths(measure(shape).edges.slice(-MOST_LENGTHS), this.sketch);
+      if (lengths) this.#addLengths(shape, this.sketch);
     }
     if (cursor) {
       const style = { pane: "sketch", className: `pe-cursor pe-on-${cursor.to}`, interactive: false };

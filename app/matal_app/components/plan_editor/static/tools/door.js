@@ -16,7 +16,9 @@ export class DoorTool {
   }
 
   get hint() {
-    return this.#missed ? "There is no wall there. Click on a wall." : `Click a wall for a ${USUAL_WIDTH} m door, or drag along it for any width.`;
+    return this.#missed
+      ? "There is no wall there. Click on a wall."
+      : `Click a wall for a ${USUAL_WIDTH} m door, or drag along it for any width.`;
   }
 
   move(pointer) {
@@ -40,9 +42,17 @@ export class DoorTool {
     if (door) this.editor.drawing.add([door]);
   }
 
+  leave() {
+    this.editor.view.showSketch();
+  }
+
   #door(from, to) {
     const { drawing, view, step } = this.editor;
-    const found = nearestEdge(drawing.shapes.filter((shape) => HOLDS_DOORS.includes(shape.kind)), from, 2.5 * view.reach);
+    const found = nearestEdge(
+      drawing.shapes.filter((shape) => HOLDS_DOORS.includes(shape.kind)),
+      from,
+      2.5 * view.reach,
+    );
     if (!found) return null;
     const length = distance(...found.edge);
     let [near, far] = [from, to].map((point) => clamp(roundTo(along(point, ...found.edge), step || 0.001), 0, length));

@@ -19,6 +19,7 @@ export class DrawTool {
   get hint() {
     const area = isArea(this.kind);
     if (this.typed) return `${this.typed} m: press Enter.`;
+    if (this.#dragging) return "Release to finish. Alt turns snapping off, and Esc cancels.";
     if (this.corners.length) {
       const sizes = area && this.corners.length === 1 ? "a length (3.5) or a size (4x3)" : "a length (3.5)";
       return `Click the next corner, or type ${sizes} and Enter. Double-click or Enter finishes, Esc cancels.`;
@@ -30,7 +31,8 @@ export class DrawTool {
   move(pointer) {
     const last = this.corners.at(-1);
     this.#cursor = this.editor.snap(pointer, { anchors: this.corners });
-    if (pointer.shift && last && !this.#dragging) this.#cursor = { point: snapAngle(last, pointer.point, this.editor.step), to: "grid" };
+    if (pointer.shift && last && !this.#dragging)
+      this.#cursor = { point: snapAngle(last, pointer.point, this.editor.step), to: "grid" };
     this.#show();
   }
 
@@ -55,7 +57,7 @@ export class DrawTool {
   }
 
   key(key) {
-    if (!this.corners.length) return false;
+    if (!this.corners.length || this.#dragging) return false;
     if (/^[\d.,x* ]$/.test(key)) this.typed += key.replace(",", ".");
     else if (key === "Backspace" && this.typed) this.typed = this.typed.slice(0, -1);
     else if (key === "Backspace" || key === "undo") this.corners.pop();
@@ -65,6 +67,10 @@ export class DrawTool {
     else return false;
     this.#show();
     return true;
+  }
+
+  leave() {
+    if (!this.corners.length) this.cancel();
   }
 
   cancel() {
@@ -80,8 +86,16 @@ export class DrawTool {
     if (!length) return;
     const last = this.corners.at(-1);
     const aim = same(last, this.#cursor.point) ? add(last, [1, 0]) : this.#cursor.point;
-    if (!height || !isArea(this.kind) || this.corners.length > 1) return this.#addCorner(toMillimetres(towards(last, aim, length)));
-    this.corners.push(toMillimetres(add(last, [length, height].map((size, axis) => (aim[axis] < last[axis] ? -size : size)))));
+    if (!height || !isArea(this.kind) || this.corners.length > 1)
+      return this.#addCorner(toMillimetres(towards(last, aim, length)));
+    this.corners.push(
+      toMillimetres(
+        add(
+          last,
+          [length, height].map((size, axis) => (aim[axis] < last[axis] ? -size : size)),
+        ),
+      ),
+    );
     this.#finish();
   }
 
@@ -100,14 +114,21 @@ export class DrawTool {
     const ring = area && this.corners.length === 2 ? rectangle(...this.corners) : this.corners;
     this.cancel();
     // Three corners, not the whole ring: the halves of a crossed outline cancel, and it is kept to be mended.
-    const drawn = area ? ring.some((corner) => ringArea([ring[0], ring[1] ?? corner, corner]) > 0) : ring.some((corner) => distance(corner, ring[0]) > view.reach / 2);
-    if (drawn) drawing.add([newShape(this.kind, [ring], isNamed(this.kind) ? newIdentity(this.kind, drawing.shapes, drawing.palette) : {})]);
+    const drawn = area
+      ? ring.some((corner) => ringArea([ring[0], ring[1] ?? corner, corner]) > 0)
+      : ring.some((corner) => distance(corner, ring[0]) > view.reach / 2);
+    if (drawn)
+      drawing.add([
+        newShape(this.kind, [ring], isNamed(this.kind) ? newIdentity(this.kind, drawing.shapes, drawing.palette) : {}),
+      ]);
   }
 
   #show() {
     const points = [...this.corners, this.#cursor.point];
     const boxed = this.#dragging && isArea(this.kind);
-    const shape = this.corners.length ? newShape(boxed ? this.kind : "wall", [boxed ? rectangle(...points) : points]) : null;
+    const shape = this.corners.length
+      ? newShape(boxed ? this.kind : "wall", [boxed ? rectangle(...points) : points])
+      : null;
     this.editor.view.showSketch({ shape, cursor: this.#cursor });
   }
 }

@@ -16,7 +16,9 @@ export class ScaleTool {
   }
 
   get hint() {
-    return this.length ? "Type the line's true length, and press Enter." : "Click both ends of a length that you know, such as an outer wall.";
+    return this.length
+      ? "Type the line's true length, and press Enter."
+      : "Click both ends of a length that you know, such as an outer wall.";
   }
 
   #snap(pointer) {

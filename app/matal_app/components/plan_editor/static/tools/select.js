@@ -33,8 +33,12 @@ export class SelectTool {
     const { drawing, view } = this.editor;
     const rank = (shape) => (shape.kind === "door" ? -1 : measure(shape).area);
     const near = drawing.shapes.filter((shape) => inBounds(point, measure(shape).bounds, view.reach));
-    const hits = near.filter((shape) => (measure(shape).area ? contains(shape, point) : nearOutline(shape, point, view.reach * 0.7)));
-    return (hits.length ? hits : near.filter((shape) => nearOutline(shape, point, view.reach * 0.7))).sort((a, b) => rank(a) - rank(b))[0];
+    const hits = near.filter((shape) =>
+      measure(shape).area ? contains(shape, point) : nearOutline(shape, point, view.reach * 0.7),
+    );
+    return (hits.length ? hits : near.filter((shape) => nearOutline(shape, point, view.reach * 0.7))).sort(
+      (a, b) => rank(a) - rank(b),
+    )[0];
   }
 
   pansFrom(pointer) {
@@ -58,7 +62,8 @@ export class SelectTool {
 
   drag(pointer, start) {
     const { drawing, view, handles } = this.editor;
-    if (start.shift) return view.showSketch({ shape: newShape("zone", [rectangle(start.point, pointer.point)]), lengths: false });
+    if (start.shift)
+      return view.showSketch({ shape: newShape("zone", [rectangle(start.point, pointer.point)]), lengths: false });
     if (!this.#moving) {
       const grabbed = this.#shapeAt(start.point);
       if (!drawing.selection.has(grabbed?.id)) drawing.select(grabbed ? [grabbed] : []);
@@ -74,7 +79,11 @@ export class SelectTool {
     this.cancel();
     if (moved) return drawing.replace(moved);
     const box = boundsOf([start.point, pointer.point]);
-    drawing.select(drawing.shapes.filter((shape) => drawing.selection.has(shape.id) || measure(shape).bounds.every((corner) => inBounds(corner, box))));
+    drawing.select(
+      drawing.shapes.filter(
+        (shape) => drawing.selection.has(shape.id) || measure(shape).bounds.every((corner) => inBounds(corner, box)),
+      ),
+    );
   }
 
   cancel() {
@@ -86,7 +95,9 @@ export class SelectTool {
   /** The moving shapes, shifted so that their best-placed corner snaps. */
   #moved(pointer, start) {
     const shift = subtract(pointer.point, start.point);
-    const corners = this.#moving.flatMap((shape) => shape.rings[0]).sort((a, b) => distance(a, start.point) - distance(b, start.point));
+    const corners = this.#moving
+      .flatMap((shape) => shape.rings[0])
+      .sort((a, b) => distance(a, start.point) - distance(b, start.point));
     const snaps = corners.slice(0, MOST_CORNERS_TO_SNAP).map((corner) => {
       const { point, to } = this.editor.snap({ ...pointer, point: add(corner, shift) }, { without: this.#moving });
       return { to, shift: subtract(point, corner) };
