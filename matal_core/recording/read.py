@@ -40,14 +40,12 @@ def read_recording(
     check_choice("sensor", sensor, SENSORS)
     for name in options:
         check_choice("option", name, tuple(field.name for field in fields(ReadOptions)))
-    files = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    files = [_absolute(Path(path)) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     if not files:
         raise MatalError("No recording was given.")
     chosen = ReadOptions(**options)
-    root = Path(os.path.commonpath([path.absolute().parent for path in files]))
-    recording = _Reading(sensor, chosen).several(
-        [path.absolute() for path in files], root, root.name, progress
-    )
+    root = Path(os.path.commonpath([path.parent for path in files]))
+    recording = _Reading(sensor, chosen).several(files, root, root.name, progress)
     _check_role_names(chosen.roles, list(recording.intake.columns))
     if chosen.truth:
         recording = _with_truth(recording, Path(chosen.truth))
@@ -71,7 +69,7 @@ class _Reading:
         distinct = len({path.name for path in paths}) == len(paths)
         parts = []
         for number, path in enumerate(paths):
-            name = path.resolve().name if path.is_dir() else path.name
+            name = title if path == root else path.name
             share = within(progress, number / len(paths), (number + 1) / len(paths))
             parts.append(self._one(path, name if distinct else path.relative_to(root).as_posix(), share))
         return join_recordings(parts)
@@ -84,9 +82,14 @@ class _Reading:
         elif path.suffix.lower() == ".zip":
             with naming(name), folders.unpacked(path) as folder:
                 recording = self.several(folders.contents(folder), folder, name, progress)
+                for place in (folder, folder / path.stem):
+                    recording = self._with_truth_beside(recording, place)
         else:
             with naming(name):
                 recording = self._finished(self._draft(path, self._decoding(progress)), name, progress)
+        return self._with_truth_beside(recording, path)
+
+    def _with_truth_beside(self, recording: Recording, path: Path) -> Recording:
         if recording.truth is None and not self.options.truth and (beside := truth_beside(path)):
             try:
                 return _with_truth(recording, beside)
@@ -116,11 +119,18 @@ class _Reading:
             found = finish(found, name, sensor, self.options)
         elif sensor:
             found = replace(found, sensor=sensor, intake=replace(found.intake, sensor_guessed=False))
+        if found.sensor in ("image", "panorama") and len(found.x.shape) < 3:
+            raise MatalError(f"it holds {found.x.shape[1]} channels, not pictures. Choose another sensor.")
         if self.options.features:
             from matal_core.recording.features import with_features
 
             return with_features(found, self.options.features, within(progress, 0.1, 1))
         return found
+
+
+def _absolute(path: Path) -> Path:
+    """A link keeps its own name, whose ending tells the format."""
+    return path.resolve() if path.is_dir() else path.absolute()
 
 
 def _check_role_names(roles: dict[str, str], columns: list[str]) -> None:

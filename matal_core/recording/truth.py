@@ -103,6 +103,8 @@ def _from_table(path: Path, options: ReadOptions, frames: pd.DataFrame) -> pd.Da
 def _matched(known: pd.DataFrame, frames: pd.DataFrame) -> np.ndarray:
     xy, several = known[["x", "y"]].to_numpy(float), frames["recording"].nunique() > 1
     key = next((name for name in ("file", "frame") if name in known and name in frames), None)
+    if key == "file" and not known[key].isin(frames[key]).any():  # one of them leaves out the folders
+        known, frames = (part.assign(file=part[key].str.rpartition("/")[2]) for part in (known, frames))
     if key and (not several or "recording" in known):
         keys = (
             ["recording", key]

@@ -26,6 +26,14 @@ def test_a_folder_a_zip_and_a_list_give_one_walk_in_natural_order(write, tmp_pat
         assert recording.origin["file"].tolist() == ["img1.png", "img2.png", "img10.png"]
 
 
+def test_a_zipped_folder_brings_its_truth_by_file_name(tmp_path):
+    with zipfile.ZipFile(tmp_path / "walk.zip", "w") as archive:
+        for number in (1, 2):
+            archive.writestr(f"walk/{number}.png", picture(number))
+        archive.writestr("walk/truth.csv", "image,x,y\n2.png,7,8\n1.png,5,6\n")
+    assert read_recording(tmp_path / "walk.zip").truth.tolist() == [[5, 6], [7, 8]]
+
+
 def test_exif_gives_rotation_and_times(write, tmp_path):
     sideways = np.zeros((16, 32, 3), np.uint8)
     sideways[:, :16] = 255

@@ -131,6 +131,11 @@ def test_sensor_kinds_are_guessed():
     assert [guess_sensor(x) for x in kinds.values()] == list(kinds)
 
 
+def test_a_table_is_no_panorama(read):
+    with pytest.raises(MatalError, match="2 channels, not pictures"):
+        read(CLEAN, sensor="panorama")
+
+
 def test_reading_can_be_cancelled(read):
     def cancel(_):
         raise Cancelled

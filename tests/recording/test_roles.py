@@ -160,6 +160,12 @@ def test_spike_times_are_counted(read):
     assert recording.t.tolist() == [0, 1, 2, 3]
 
 
+def test_a_number_for_each_round_of_ranging_is_no_walk(read):
+    rows = [f"{n / 2},{n},{anchor},{anchor + 1.5}" for n in range(6) for anchor in range(4)]
+    recording = read("\n".join(["time,seq,anchor,range", *rows]))
+    assert (recording.sensor, recording.seq.tolist()) == ("ranges", [0] * 6)
+
+
 def test_a_walk_column_makes_sequences_but_a_packet_counter_does_not(read):
     table = "time,walk,seq,a,b\n" + "".join(f"{n},{'AB'[n // 3]},{n},-5{n},-6{n}\n" for n in range(6))
     recording = read(table)

@@ -22,6 +22,7 @@ SPELLINGS = {
     "no last newline": CLEAN.strip(),
     "utf-16": CLEAN.encode("utf-16"),
     "padded after a power cut": CLEAN + "\0" * 500,
+    "a stray NUL": CLEAN.replace("hall", "hall\0"),
     "tabs": CLEAN.replace(",", "\t"),
     "tabs and decimal commas": EUROPEAN.replace(";", "\t"),
     "pipes": CLEAN.replace(",", " | "),

@@ -18,6 +18,7 @@ from matal_core.recording.tables.header import HEAD_ROWS, find_header
 from matal_core.recording.tables.table import Chunk, Table
 
 MAX_CELLS = 50_000_000
+MAX_ROWS = 2**20  # Excel's own limit
 
 
 def read(path: Path, options: ReadOptions, progress: OnProgress) -> Table:
@@ -35,9 +36,11 @@ def read(path: Path, options: ReadOptions, progress: OnProgress) -> Table:
         titles = [
             sheet.title for sheet in (book.worksheets if options.part else filled or book.worksheets[:1])
         ]
-        rows, cells = [], 0
+        rows: list[list[str]] = []
+        cells = 0
         for row in book[choose_part(titles, options, "sheet")].iter_rows(values_only=True):
-            cells += len(row) + 1
+            cells += len(row)
+            limits.check_limit("rows in a sheet", len(rows), MAX_ROWS)
             limits.check_limit("cells", cells, MAX_CELLS)
             rows.append([_spelled(cell) for cell in row])
     width = max((len(row) for row in rows if any(row)), default=0)

@@ -25,6 +25,7 @@ from matal_core.recording.tables.table import Chunk, Table
 
 BLOCK_CHARACTERS = 4 * 2**20
 ENCODINGS = ("utf_8", "utf_16", "cp1252", "latin_1")
+STRAY_NULS = 8  # fixed-width exports leave a few; other formats have many
 SPACES = " "
 # Runs of blanks, but for the one between a date and its time.
 BLANKS = re.compile(r"(?<![-/]\d\d)(?<![./]20\d\d)[ \t]+|[ \t]+(?!\d\d?:\d\d:\d\d(?!:))")
@@ -63,7 +64,7 @@ def text_blocks(path: Path, progress: OnProgress) -> Iterator[str]:
             limits.check_limit("characters in a line", len(rest), limits.MAX_LINE_BYTES)
             total += len(block)
             limits.check_unpacked(total, size)
-            yield (block + rest).rstrip("\0\x1a")
+            yield (block + rest).replace("\0", "").rstrip("\x1a")
             progress(Progress(f"Reading {path.name}", raw.tell() / size))
 
 
@@ -73,7 +74,7 @@ def _encoding(start: bytes) -> str:
     whole_lines += b"\0" * (b"\0" in whole_lines and len(whole_lines) % 2)
     fits = charset_normalizer.from_bytes(whole_lines, cp_isolation=list(ENCODINGS), threshold=math.inf)
     found = min(fits, key=lambda match: ENCODINGS.index(match.encoding), default=None)
-    if found is None or "\0" in str(found).rstrip("\0")[:4096]:
+    if found is None or str(found).rstrip("\0")[:4096].count("\0") > STRAY_NULS:
         raise MatalError("it is neither text nor a format that matal reads. Export it as CSV or NPZ.")
     return "utf-8-sig" if found.encoding == "utf_8" else found.encoding
 

@@ -1,5 +1,7 @@
 """What each column of a table is for: as the user says, or as its name and first values show."""
 
+import math
+
 import numpy as np
 
 from matal_core.recording import names
@@ -44,6 +46,10 @@ def assign_roles(table: Table, options: ReadOptions) -> dict[str, str]:
     doubts = [find_devices(columns, table.has_header)]
     doubts.append(_find_positions(columns) if table.has_header else _unnamed(columns, options))
     _find_channels(columns, notes)
+    devices = math.prod(column.distinct for column in having("device", columns))
+    for column in having("sequence", columns):
+        if column.name not in given and len(column.codes) < 1.5 * devices * column.distinct:
+            column.role = "ignore"  # it numbers a long table's scans, not walks
     roles = {column.name: column.role or "ignore" for column in columns}
     if doubt := next(filter(None, doubts), None):
         raise NeedsOption(doubt, "roles", columns=roles, preview=table.preview(10))
