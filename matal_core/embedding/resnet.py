@@ -33,7 +33,8 @@ class PacketStem(nn.Conv2d):
         )
         inner = inner[..., None].expand(-1, -1, -1, SIDE // 2 - 3)
         pictures = torch.cat([first[..., None], second[..., None], inner, last[..., None]], -1)
-        return pictures.contiguous(memory_format=torch.channels_last)
+        # The layers that follow keep this order in memory. On a CPU it crashes PyTorch's narrow convolutions.
+        return pictures.contiguous(memory_format=torch.channels_last) if pictures.is_cuda else pictures
 
 
 class Block(nn.Module):
@@ -62,7 +63,7 @@ class Block(nn.Module):
 def packet_resnet18(tones: int, outputs: int, width: int = 64) -> nn.Sequential:
     """A ResNet-18 (He et al. 2016) from (n, antennas, tones) to (n, outputs), with tones as channels."""
     widths = [width * growth for growth in GROWTH]
-    network = nn.Sequential(
+    return nn.Sequential(
         PacketStem(tones, width),
         nn.BatchNorm2d(width),
         nn.ReLU(),
@@ -71,7 +72,6 @@ def packet_resnet18(tones: int, outputs: int, width: int = 64) -> nn.Sequential:
         nn.Flatten(),  # the picture is down to one pixel, so there is nothing to pool
         nn.Linear(widths[-1], outputs),
     )
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def _three_by_three(before: int, after: int, side: int, stride: int) -> nn.Conv2d:

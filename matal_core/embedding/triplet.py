@@ -12,6 +12,7 @@ from matal_core.sequences import bounds
 
 MARGIN = 1.0
 SHARED_ANCHORS = 64  # how many anchors of a batch also take all of its negatives
+SHARED_WEIGHT = 3.0
 REPORT_EVERY = 50
 
 
@@ -49,7 +50,8 @@ def triplet_loss(anchor: torch.Tensor, positive: torch.Tensor, negative: torch.T
     reach = (anchor - positive).norm(dim=1) + MARGIN
     own = reach - (anchor - negative).norm(dim=1)
     shared = reach[:SHARED_ANCHORS, None] - (anchor[:SHARED_ANCHORS, None] - negative).norm(dim=2)
-    return own.relu().mean() + shared.relu().mean()
+    # The root of the mean square stresses the few negatives that come too close, which make false links.
+    return own.relu().mean() + SHARED_WEIGHT * (shared.relu().square().mean(1) + 1e-6).sqrt().mean()
 
 
 def train_encoder(

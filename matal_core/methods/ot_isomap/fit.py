@@ -19,6 +19,7 @@ from matal_core.methods.problem import Problem
 from matal_core.progress import OnProgress, Progress, ignore, within
 
 ROUGH_PROTOTYPES, ROUGH_CELLS = 90, 120
+FEWEST_CELLS = 300
 MOST_PINNED = 200
 
 
@@ -81,7 +82,7 @@ def _pinned_frames(problem: Problem, walk: Walk, graph: Graph, rng: np.random.Ge
 def _laid_on_plan(
     problem: Problem, walk: Walk, graph: Graph, recipe: Recipe, rng: np.random.Generator
 ) -> tuple[Matching, torch.Tensor]:
-    """The full matching, and a transport plan for it from the best start of a rough one."""
+    """The full matching, and the transport plan that Φ starts from."""
     # Stated shares are shares of time. Without them, a favourite place must not crowd out the rest.
     mass = np.bincount(graph.owner, walk.time) if states_shares(problem) else np.bincount(graph.owner) ** 0.5
     pins = _pinned_frames(problem, walk, graph, rng)
@@ -90,10 +91,8 @@ def _laid_on_plan(
     rough = Matching(
         problem, graph.distances[np.ix_(chosen, chosen)], np.bincount(group, mass), rough_pins, ROUGH_CELLS
     )
-    plan = best_start(rough, recipe.starts, rng)
-    matching = Matching(problem, graph.distances, mass, pins, max(recipe.prototypes, 300))
-    spread = (plan / rough.target)[group][:, rough.grid.cell_at(matching.grid.points)] * matching.target
-    return matching, spread * (matching.source / spread.sum(1))[:, None]
+    fine = Matching(problem, graph.distances, mass, pins, max(recipe.prototypes, FEWEST_CELLS))
+    return fine, best_start(fine, rough, group, recipe.starts, rng)
 
 
 def _layers_in_metres(phi: nn.Sequential, matching: Matching) -> list[tuple[np.ndarray, np.ndarray]]:
