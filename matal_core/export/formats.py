@@ -12,6 +12,7 @@ from matal_core.export.trajectories import geojson_bytes, tum_bytes
 from matal_core.export.visits import zone_visits
 from matal_core.files import writing
 from matal_core.plan import Plan
+from matal_core.recording.tables import read_table
 from matal_core.settings import check_choice
 
 FORMATS = {
@@ -24,7 +25,8 @@ FORMATS = {
 }
 # Tenths of a millimetre; more digits would only lengthen the text formats.
 _DECIMALS = dict.fromkeys(["x", "y", "radius", "zone_confidence"], 4)
-_NUMBER_COLUMNS = ("seq", "frame", "t", "x", "y", "radius", "zone_confidence")
+_TEXT_COLUMNS = ("recording", "zone", "source", "timestamp", "file")
+_NUMBER_COLUMNS = {"seq": int, "frame": int, "line": "Int64"} | dict.fromkeys(["t", *_DECIMALS], float)
 
 
 def format_of(path: str | Path, format: str | None = None) -> str:
@@ -65,15 +67,15 @@ def write_labels(
 
 
 def read_labels(path: str | Path, required: tuple[str, ...] = ("x", "y")) -> pd.DataFrame:
-    """Read labels that were written as CSV or Parquet, and that have the `required` columns."""
+    """Read labels with the `required` columns, as matal wrote them or as a spreadsheet saved them again."""
     try:
         if Path(path).suffix.lower() == ".parquet":
             labels = pd.read_parquet(path)
         else:
-            # Every cell is text at first, so that a zone named "NA" and an image named "007" survive.
-            labels = unguard(pd.read_csv(path, dtype=str, keep_default_na=False, na_values=""))
-        numbers = {name: pd.to_numeric(labels[name]) for name in _NUMBER_COLUMNS if name in labels}
-    except (OSError, ValueError) as problem:
+            labels = unguard(read_table(path, text_columns=_TEXT_COLUMNS)).reset_index(drop=True)
+        kinds = {name: kind for name, kind in _NUMBER_COLUMNS.items() if name in labels}
+        labels = labels.astype(kinds)
+    except (OSError, TypeError, ValueError) as problem:
         cause = getattr(problem, "strerror", None) or str(problem).strip().rstrip(".")
         raise MatalError(
             f"Could not read labels from {path}: {cause}. Give a CSV or Parquet file as matal wrote it."
@@ -82,4 +84,4 @@ def read_labels(path: str | Path, required: tuple[str, ...] = ("x", "y")) -> pd.
         raise MatalError(
             f"{path} has no column {', '.join(missing)}. Give labels as matal wrote them, in CSV or Parquet."
         )
-    return labels.assign(**numbers)
+    return labels

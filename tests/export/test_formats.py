@@ -25,6 +25,11 @@ def test_labels_come_back_whole_with_their_original_timestamps(labels, tmp_path,
     pd.testing.assert_frame_equal(read_labels(tmp_path / name), labels, check_exact=True)
 
 
+def test_labels_that_a_spreadsheet_saved_again_read_the_same(labels, tmp_path):
+    labels.to_csv(tmp_path / "saved.csv", sep=";", decimal=",", encoding="utf-8-sig", index=False)
+    pd.testing.assert_frame_equal(read_labels(tmp_path / "saved.csv"), labels)
+
+
 def test_a_spreadsheet_runs_no_cell_or_heading():
     table = pd.DataFrame(
         {"=head": ["=1+1", "+A1", "-2+3", "@SUM(1)", " =1", "\t1", "-12.5", "a-b"], "x": -1.5}
