@@ -1,0 +1,58 @@
+"""Timing whole processes, and printing Markdown tables a row at a time."""
+
+from __future__ import annotations
+
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+def python_cost(*args: object) -> Cost:
+    """The wall time and peak resident memory of a Python process.
+
+    Linux starts a child's peak at its parent's, so the memory figure needs a caller that stays small.
+    """
+    with tempfile.TemporaryFile("w+") as log:
+        start = time.perf_counter()
+        process = subprocess.Popen([sys.executable, *map(str, args)], stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            log.seek(0)
+            raise SystemExit(f"{args} ended with status {process.returncode}:\n{log.read()[-2000:]}")
+    return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+
+
+def fit_cost(case: Path, *options: object) -> Cost:
+    """The cost of `matal fit` on a saved case. The labels go to labels.csv in its folder."""
+    outputs = "--out", case / "model.matal", "--labels", case / "labels.csv"
+    return python_cost(
+        "-m", "matal_app", "fit", case / "train.npz", "--plan", case / "plan.geojson", *outputs, *options
+    )
+
+
+def print_machine() -> None:
+    system = f"{platform.system()} {platform.machine()}"
+    print(f"{system}, {os.cpu_count()} cores, Python {platform.python_version()}")
+
+
+def print_heading(title: str, *columns: str) -> None:
+    print(f"\n{title}\n")
+    print_row(*columns)
+    print("|" + "---|" * len(columns))
+
+
+def print_row(*cells: object) -> None:
+    texts = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print(f"| {' | '.join(texts)} |", flush=True)
