@@ -52,14 +52,17 @@ def test_what_was_read_is_shown_and_can_be_changed_before_it_is_stored(
 
     expect(fact(page, "Frames")).to_have_text("59")
     expect(fact(page, "Rate")).to_have_text(re.compile(r"^(2|1\.9\d) Hz"))
-    for finding in ("1 dropped row", "1 gap", "1 incomplete channel", "1 constant channel"):
+    for finding in ("1 dropped row", "1 gap", "1 incomplete channel"):
         expect(page.get_by_text(finding)).to_be_visible()
-    expect(page.get_by_role("gridcell", name="line 12")).to_be_attached()
-    expect(page.locator(".st-key-role-channel")).to_contain_text(awkward)
+    expect(page.locator("canvas td", has_text="line 12")).to_be_attached()
+    expect(page.locator(".st-key-role-ignore")).to_contain_text(awkward)
 
-    choose(page, "Sensor", "Panoramas")
-    expect(page.get_by_text("This could not be read")).to_be_visible()
+    choose(page, "True x", "a")  # with no true y
+    expect(page.get_by_role("button", name="Add recording")).to_be_disabled()
+    expect(page.get_by_test_id("stDataFrame")).to_be_visible()
     page.get_by_role("button", name="Undo my changes").click()
+    choose(page, "Readings", awkward)
+    expect(page.get_by_text("1 constant channel")).to_be_visible()
     choose(page, "Ignored", "c")
     expect(fact(page, "Channels")).to_have_text("3")
     choose(page, "Sensor", "Other numbers (vector)")

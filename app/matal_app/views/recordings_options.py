@@ -78,7 +78,13 @@ def role_editor(pending: Pending, columns: dict[str, str]) -> None:
             continue
         st.session_state[f"role-{role}"] = names
         cell.multiselect(
-            ROLE_NAMES[role], columns, key=f"role-{role}", placeholder="None", on_change=move, args=(role,)
+            ROLE_NAMES[role],
+            columns,
+            key=f"role-{role}",
+            placeholder="None",
+            wrap=True,
+            on_change=move,
+            args=(role,),
         )
 
 
@@ -90,6 +96,7 @@ def ask(pending: Pending, question: NeedsOption) -> None:
         pending.set_options(**{option: st.session_state[key]})
 
     if option == "roles":
+        st.markdown("These roles are guesses. Put each column in the right box.")
         role_editor(pending, question.columns)
         roles = {"roles": question.columns}
         st.button("Read with these roles", type="primary", on_click=pending.set_options, kwargs=roles)

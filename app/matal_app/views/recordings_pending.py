@@ -7,11 +7,13 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from matal_app.server.folders import check_offered
 from matal_app.server.uploads import Upload
 from matal_core.files import writing
 from matal_core.progress import OnProgress
-from matal_core.recording import Recording, read_recording
+from matal_core.recording import Recording, preview_rows, read_recording
 from matal_core.recording.folders import COMPANIONS
 
 FEATURES_MODEL = "facebook/dinov2-small"
@@ -75,11 +77,20 @@ class Pending:
         """Changes whenever `read` could give something else."""
         return repr((self.upload.batch, self.choices.options, self.choices.truth, self.choices.features))
 
+    def first_rows(self) -> pd.DataFrame | None:
+        """The start of the first file as text, if it is a table."""
+        options = {name: value for name, value in self.choices.options.items() if name != "sensor"}
+        return preview_rows(self._checked_walks()[0], **options)
+
     def read(self, progress: OnProgress) -> Recording:
-        for path in self.choices.on_server:
-            check_offered(Path(path))
         paths = {
             "truth": next((str(path) for path in self.paths if path.name == self.choices.truth), None),
             "features": FEATURES_MODEL if self.choices.features else None,
         }
-        return read_recording(self.walks, progress=progress, **self.choices.options | paths)
+        return read_recording(self._checked_walks(), progress=progress, **self.choices.options | paths)
+
+    def _checked_walks(self) -> list[Path]:
+        """The server may have been restarted with other folders since the paths were picked."""
+        for path in self.choices.on_server:
+            check_offered(Path(path))
+        return self.walks

@@ -1,5 +1,6 @@
 """What was read from new files, shown before anything is stored."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,8 @@ from matal_app.views.recordings_options import ask, more_options, role_editor, s
 from matal_app.views.recordings_pending import Pending
 from matal_app.views.recordings_summary import show_facts, show_findings, show_signal
 from matal_core.errors import MatalError
-from matal_core.recording import NeedsOption, Recording, preview_rows, summarize
+from matal_core.progress import Progress
+from matal_core.recording import NeedsOption, Recording, summarize
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,11 @@ def review(project_id: int, pending: Pending) -> None:
                 st.dataframe(pd.DataFrame(problem.preview, columns=list(problem.columns)), hide_index=True)
         else:
             st.error(ui.plain(problem), icon=":material/error:", title="This could not be read")
+            # Halfway through a change of roles, the user still needs to see the columns.
+            if "roles" in pending.choices.options:
+                with suppress(MatalError):
+                    if (rows := pending.first_rows()) is not None:
+                        st.dataframe(rows, hide_index=True)
     with choices:
         if isinstance(problem, NeedsOption):
             ask(pending, problem)
@@ -67,10 +74,13 @@ def _read(pending: Pending) -> Reading:
         return reading
     st.session_state.pop("reading", None)
     bar = st.progress(0.0, "Reading")
+
+    def report(now: Progress) -> None:
+        bar.progress(min(now.fraction, 1.0), ui.plain(now.stage))
+
     try:
-        recording = pending.read(lambda now: bar.progress(min(now.fraction, 1.0), ui.plain(now.stage)))
-        options = {name: value for name, value in pending.choices.options.items() if name != "sensor"}
-        rows = preview_rows(pending.walks[0], **options)
+        recording = pending.read(report)
+        rows = pending.first_rows()
         reading = st.session_state["reading"] = Reading(
             pending.reading, recording, summarize(recording), rows
         )
@@ -117,7 +127,7 @@ def _show(reading: Reading) -> None:
         show_signal(reading.recording, reading.key)
     else:
         table, signal = st.tabs(["First rows", "Whole recording"])
-        table.dataframe(reading.rows, hide_index=True, height=250)
+        table.dataframe(reading.rows, hide_index=True, height=250 if len(reading.rows) > 6 else "auto")
         with signal:
             show_signal(reading.recording, reading.key)
     show_findings(reading.summary)
