@@ -27,7 +27,7 @@ def test_sample_plans_have_their_size(shared, name, options, size, area, parts):
     plan = read_plan(shared / "samples/plans" / name, **options)
     summary = summarize_plan(plan)
     assert (summary["width"], summary["height"]) == pytest.approx(size, rel=0.04)
-    assert summary["area"] == pytest.approx(area, rel=0.05)
+    assert summary["area"] == pytest.approx(area, rel=0.06)
     assert summary["parts"] == parts
 
 

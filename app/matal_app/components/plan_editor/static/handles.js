@@ -16,10 +16,12 @@ export class Handles {
     this.editor = editor;
     // Geoman reports a new corner as soon as its drag begins, so an edit waits for the button's release.
     editor.view.element.addEventListener("pointerdown", () => (this.#pressed = true), true);
-    addEventListener("pointerup", () => {
-      this.#pressed = false;
-      setTimeout(() => this.#commit());
-    });
+    for (const release of ["mouseup", "touchend"]) {
+      addEventListener(release, () => {
+        this.#pressed = false;
+        this.#commit();
+      });
+    }
   }
 
   show(shape) {
