@@ -3,7 +3,6 @@
 python benchmarks/screenshots.py
 """
 
-import io
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -11,7 +10,6 @@ from pathlib import Path
 from app_browser import Timeline, browsing, settle
 from matal_app.worker import work
 from matal_storage import Workspace
-from PIL import Image
 from playwright.sync_api import Page, expect
 
 from matal_core.settings import Settings
@@ -28,40 +26,40 @@ def prepare(path: Path) -> None:
         plan = workspace.plans.create(project.id, "Ground floor", world.plan.to_geojson())
         workspace.runs.queue(recording.id, plan.id, Settings(effort="quick"), name="Quick")
         workspace.runs.queue(recording.id, plan.id, name="No pins")
-        workspace.marks.add_pins(recording.id, spread_pins(world.train, 2))
-        workspace.runs.queue(recording.id, plan.id, name="Two pins")
+        workspace.marks.add_pins(recording.id, spread_pins(world.train))
+        workspace.runs.queue(recording.id, plan.id, name="Five pins")
     work(path, idle_exit=0)
 
 
 def save(page: Page, name: str) -> None:
-    """A palette of 256 colours makes the file a third of the size."""
     page.mouse.move(0, 0)
     settle(page)
-    picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-    picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3, dither=Image.Dither.NONE).save(
-        IMAGES / f"{name}.png", optimize=True
-    )
+    page.screenshot(path=IMAGES / f"{name}.png")
 
 
 def main() -> None:
     IMAGES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         prepare(Path(scratch) / "workspace")
-        with browsing(Path(scratch), viewport={"width": 1280, "height": 920}) as page:
+        with browsing(Path(scratch), viewport={"width": 1280, "height": 880}) as page:
             page.goto("/inspect?project=1")
             timeline = Timeline(page)
             settle(page)
+            # The verdict's height varies, so the window is made to end just below the timeline.
+            timeline.root.locator(".upper").evaluate("upper => upper.style.height = '480px'")
+            bottom = timeline.root.evaluate("root => Math.ceil(root.getBoundingClientRect().bottom)")
+            page.set_viewport_size({"width": 1280, "height": bottom + 16})
             timeline.scrub(0.1, 0.42)
             expect(timeline.part("raw")).to_have_attribute("aria-busy", "false")
             save(page, "inspect")
 
-            page.set_viewport_size({"width": 1280, "height": 860})
+            page.set_viewport_size({"width": 1280, "height": 880})
             page.goto("/compare?project=1")
             page.locator(".scatterlayer .point").first.wait_for()
             save(page, "compare")
 
             page.goto("/plan?project=1")
-            page.locator(".pe[data-ready]").wait_for()
+            page.get_by_role("list", name="Checks").get_by_role("listitem").first.wait_for()
             save(page, "plan-editor")
 
 

@@ -38,7 +38,7 @@ def walk(x=None, sensor="rssi", truth=WALK):
     return Recording(x, np.arange(FRAMES) / 2, np.zeros(FRAMES, int), truth=truth, sensor=sensor)
 
 
-def project_with_runs(workspace, runs=None, recording=None):
+def project_with_runs(workspace, runs=None, recording=None, wrong_pins=()):
     """Make a project with a finished run for each name and list of placements, and return those runs.
 
     They are finished in another workspace and imported, since a worker of this one could claim them.
@@ -47,6 +47,7 @@ def project_with_runs(workspace, runs=None, recording=None):
         project = source.projects.create("Known labels")
         stored = source.recordings.add(project.id, EAST, recording or walk())
         plan = source.plans.create(project.id, EAST, PLAN.to_geojson())
+        source.marks.add_pins(stored.id, wrong_pins)
         for seed, (name, placements) in enumerate((runs or {"first": [WALK]}).items()):
             run = source.runs.queue(stored.id, plan.id, Settings(seed=seed), name=name)
             _finish(source, run, placements)
@@ -62,6 +63,7 @@ def _finish(workspace, run, placements):
     plan, frames = workspace.plans.load(run.plan_id), workspace.recordings.frames(run.recording_id)
     reasons, steps = [f"The zone {EAST} fits."], ["Pin one frame."]
     report = Report(verdict, reasons, steps, "rssi", "cpu", 1.0, len(placements), suggested_frames=SUGGESTED)
+    report.suspect_pins.extend(range(len(run.pins)))
     rows = np.arange(0, len(frames), max(1, len(frames) // 2000))
     layout = placements[0][rows] @ [[0.6, 0.8], [-0.8, 0.6]]
     support = np.full(len(placements), 1 / len(placements))

@@ -11,6 +11,8 @@ from app.finished_runs import EAST, FRAMES, SUGGESTED, WALK, WEST, project_with_
 from app.timeline import ZONE_STRIP, Timeline
 from playwright.sync_api import expect
 
+from matal_core.pins import Pin
+
 PIXEL = "(canvas, [x, y]) => [...canvas.getContext('2d').getImageData(x, y, 1, 1).data]"
 
 
@@ -132,6 +134,13 @@ def test_edits_reach_the_right_rows_of_a_file_saved_newest_first(open_run, page,
     timeline.part("goto").fill("7")
     page.keyboard.press("Enter")
     expect(timeline.part("frame")).to_have_text("Frame 7 · 96.00 s")
+
+
+def test_a_pin_that_the_fit_set_aside_is_flagged_and_leads_to_its_frame(open_run):
+    _, timeline = open_run(wrong_pins=[Pin(10, 9.0, 1.0)])
+    timeline.button("Probably wrong: Frame 10 pinned at 9.00, 1.00").click()
+    expect_frame(timeline, 10)
+    expect(timeline.part("label")).to_contain_text(f"{WEST} · 90%")
 
 
 def test_a_lasso_takes_only_the_time_in_view(open_run):

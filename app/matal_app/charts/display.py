@@ -10,6 +10,8 @@ from matal_core.export.figures import PLOTLY_CONFIG
 
 def chart(figure: go.Figure, key: str, height: int = 400, **options: Any) -> Any:
     """Draw a figure, without the button by which Plotly offers to upload its data."""
+    # Beside a figure, the long names of runs would take half its width.
+    figure.layout.legend.update(orientation="h", yref="container", y=0, yanchor="bottom")
     # A figure with no height of its own is drawn at a default one first, and then again.
     figure.layout.height = height
     return st.plotly_chart(figure, key=key, height=height, config=PLOTLY_CONFIG, **options)

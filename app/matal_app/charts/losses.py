@@ -29,6 +29,6 @@ def loss_figure(curves: Mapping[str, pd.DataFrame]) -> go.Figure:
                 row=1,
                 col=stages.index(stage) + 1,
             )
-    figure.update_annotations(font_size=13).update_xaxes(title="report")
+    figure.update_annotations(font_size=13).update_xaxes(title="step")
     figure.layout.yaxis.title = "loss"
     return styled(figure)

@@ -9,7 +9,7 @@ from matal_core.plan import Plan
 # A browser draws about this many points, over all the figures of a page, well within a second.
 MOST_POINTS = 2000
 CELLS_ALONG = 40
-SYMBOLS = ("circle", "x-thin-open", "square-open", "triangle-up-open")
+SYMBOLS = ("circle", "diamond", "x", "triangle-up")
 
 
 def _cell_sums(xy: np.ndarray, weights: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -18,7 +18,7 @@ def _cell_sums(xy: np.ndarray, weights: np.ndarray, plan: Plan) -> tuple[np.ndar
     side = max(right - left, top - bottom) / CELLS_ALONG
     edges = [np.arange(low, high + side, side) for low, high in ((left, right), (bottom, top))]
     known = np.isfinite(xy).all(axis=1) & np.isfinite(weights)
-    sums, x, y = np.histogram2d(*xy[known].T, bins=edges, weights=weights[known])
+    sums, x, y = np.histogram2d(xy[known, 0], xy[known, 1], bins=edges, weights=weights[known])
     return sums.T, x, y
 
 

@@ -47,7 +47,7 @@ def track_bytes(workspace: Workspace, run: Run) -> bytes:
         "columns": [(name, column.dtype.name) for name, column in columns.items()],
         "files": files,
         "sources": SOURCES,
-        "wideRadius": float(np.percentile(np.nan_to_num(columns["radius"]), 99)) or 1.0,
+        "wideRadius": 1.25 * float(np.percentile(np.nan_to_num(columns["radius"]), 99)) or 1.0,
         "raw": asdict(preview_of(workspace, run.recording_id)),
         "queue": positions[queue[:QUEUE_LENGTH]].tolist(),
         "edits": [

@@ -26,7 +26,7 @@ def choose_runs(runs: list[Run], names: dict[int, str]) -> list[Run]:
     recordings = {each.id: each.name for each in ui.workspace().recordings.list(ui.project().id)}
     table = pd.DataFrame([_summary(run, names[run.id], recordings[run.recording_id]) for run in runs])
     number = st.column_config.NumberColumn
-    columns = {name: number(title, format=format) for name, (title, format) in METRICS.items()}
+    columns = {name: number(title, format=format, step=0.001) for name, (title, format) in METRICS.items()}
     columns["Time"] = number(format="%.0f s")
     columns["Created"] = st.column_config.DatetimeColumn(format="distance")
     ticks = st.dataframe(
@@ -97,4 +97,4 @@ def _pins(run: Run) -> str:
     """The count, and a short mark that tells equally many pins apart."""
     if not run.pins:
         return "none"
-    return f"{len(run.pins)} (set {zlib.crc32(repr(run.pins).encode()) % 16**4:04x})"
+    return f"{len(run.pins)} (checksum {zlib.crc32(repr(run.pins).encode()) % 16**4:04x})"

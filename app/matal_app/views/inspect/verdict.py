@@ -59,9 +59,13 @@ def _show_rivals(run: Run, support: np.ndarray) -> None:
                     icon=":material/check:" if chosen else None,
                     disabled=chosen,
                     width="stretch",
-                    on_click=ui.workspace().results.choose,
+                    on_click=_choose,
                     args=[run.id, rival],
                 )
+
+
+def _choose(run_id: int, rival: int) -> None:
+    ui.workspace().results.choose(run_id, rival)
 
 
 @lru_cache(maxsize=8)
