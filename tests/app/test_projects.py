@@ -4,9 +4,11 @@ import re
 
 import pytest
 from app.browsing import choose, drop, in_url, settle
+from matal_app.ui.messages import UNEXPECTED
 from matal_app.views.projects_demos import DEMOS, load_demo
 from matal_storage import NotFound, Workspace
 from playwright.sync_api import expect
+from streamlit.testing.v1 import AppTest
 
 AWKWARD = "![a](x.png) <b>Küche</b> :smile: :red[r] $x$ a -> b www.example.com _c_"
 
@@ -94,3 +96,18 @@ def test_an_exported_project_imports_again(visit, workspace, home, tmp_path):
     expect(page).to_have_url(re.compile("/plan"))
     assert in_url(page, "project") != project.id
     assert [each.frames for each in workspace.recordings.list(in_url(page, "project"))] == [len(home.test)]
+
+
+def test_a_fault_of_ours_is_a_short_message_and_the_page_goes_on(caplog):
+    def faulty_page():
+        import streamlit as st
+        from matal_app import ui
+
+        with ui.boundary():
+            raise KeyError("a detail for the log")
+        st.text("The rest of the page")
+
+    page = AppTest.from_function(faulty_page, default_timeout=60).run()
+    assert [error.value for error in page.error] == [UNEXPECTED]
+    assert (len(page.exception), len(page.text)) == (0, 1)
+    assert "a detail for the log" in caplog.text

@@ -1,5 +1,6 @@
 """One run as it goes: its stage, its losses, and the points settling on the plan."""
 
+import math
 from functools import lru_cache
 
 import plotly.graph_objects as go
@@ -15,6 +16,7 @@ from matal_core.export.figures import PALETTE, plan_figure, trajectory_figure
 from matal_core.plan import Plan
 
 POLL_SECONDS = 1.0
+MOST_DOTS = 1000
 COLOURS = {
     "queued": "gray",
     "running": "blue",
@@ -104,9 +106,18 @@ def _outcome(run: Run, plan: Plan) -> None:
         if run.report:
             st.markdown(ui.plain(" ".join(run.report.reasons[:1] + run.report.next_steps[:1])))
         st.caption(f"Took {ui.duration(run.seconds)} · Device: {ui.plain(run.device)}")
-        trajectory = trajectory_figure(ui.workspace().results.labels(run.id), plan)
-        figures = {"trajectory": trajectory.update_layout(margin={"t": 10})} | figures
+        figures = {"trajectory": _trajectory_figure(run, plan)} | figures
     _draw(figures)
+
+
+def _trajectory_figure(run: Run, plan: Plan) -> go.Figure:
+    """With fewer dots than an export has, since this is redrawn for each run that the user clicks."""
+    figure = trajectory_figure(ui.workspace().results.labels(run.id), plan)
+    zones = list(figure.select_traces({"mode": "markers"}))
+    step = math.ceil(sum(len(zone.x) for zone in zones) / MOST_DOTS)
+    for zone in zones:
+        zone.update(x=zone.x[::step], y=zone.y[::step], customdata=zone.customdata[::step])
+    return figure.update_layout(margin={"t": 10})
 
 
 def _settling_figure(run: Run, plan: Plan) -> go.Figure:
