@@ -16,6 +16,7 @@ from matal_core.simulation.site import Site, scatter
 
 CLEARANCE = 0.25  # metres kept from walls before corners are rounded
 WAYPOINTS_PER_SQUARE_METRE = 6
+MOST_WAYPOINTS = 10_000  # a larger floor gets sparser waypoints and longer legs
 LONGEST_LEG = 1.3
 STEP = 0.05
 
@@ -72,8 +73,10 @@ def _roadmap(site: Site, rng: np.random.Generator) -> tuple[np.ndarray, coo_arra
     across = (ends[:, 1] - ends[:, 0])[:, ::-1] * [1, -1]
     across /= np.linalg.norm(across, axis=1, keepdims=True)
     thresholds = [ends.mean(axis=1) + side * across for side in (-0.4, 0.4)]
-    points = np.vstack([scatter(floor, int(floor.area * WAYPOINTS_PER_SQUARE_METRE), rng), *thresholds])
-    pairs = KDTree(points).query_pairs(LONGEST_LEG, output_type="ndarray")
+    wanted = int(floor.area * WAYPOINTS_PER_SQUARE_METRE)
+    points = np.vstack([scatter(floor, min(wanted, MOST_WAYPOINTS), rng), *thresholds])
+    longest = LONGEST_LEG * max(1, np.sqrt(wanted / MOST_WAYPOINTS))
+    pairs = KDTree(points).query_pairs(longest, output_type="ndarray")
     lines = shapely.linestrings(points[pairs])
     free = shapely.covers(floor, lines)
     legs = coo_array((shapely.length(lines[free]), pairs[free].T), shape=(len(points), len(points)))
