@@ -196,7 +196,8 @@ def _locator(
         emission = learn_map(features, by_row, rows, floor.grid, floor.waves)
     else:
         emission = adopt_network(features, network, rows, floor.grid)
-    speed = float(step_length(positions, steps)) / steps.seconds
+    # A brisk step, so that the tracker keeps up with a robot that mostly dawdles.
+    speed = float(step_length(positions, steps, 0.85)) / steps.seconds
     prior = time_shares(positions, floor.grid, floor.prior)
     return Locator(*emission, prior, speed, steps.stride * steps.seconds / 2, doubt)
 

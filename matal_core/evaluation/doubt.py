@@ -10,16 +10,16 @@ from matal_core.methods.problem import Anchor
 from matal_core.sensors.front_end import spread_rows
 
 LEAST_DOUBT = 0.095  # of the floor's size: what even an undisputed placement is off by
-DISPUTE = 1.5  # times the root-mean-square distance to the other placements
+DISPUTE = 1.2  # times the root-mean-square distance to the other placements
 SUGGESTIONS = 12
 
 
 def plausibility(certainty: np.ndarray) -> np.ndarray:
     """A weight for a placement that trails the best by so many standard errors.
 
-    It falls slowly, since a real recording's errors are far from independent.
+    It falls more slowly than a Gaussian's tail, since a real recording's errors are not independent.
     """
-    return (1 + certainty.clip(0) ** 2 / 8) ** -2
+    return np.exp(-(certainty.clip(0, 20) ** 2) / 4)
 
 
 def doubts(solution: Solution, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -19,6 +19,7 @@ from matal_core.tracking.markov import nearness
 FIELDS = ((0.6, 0.5), (0.25, 0.3), (0.08, 0.1))
 MOST_ROWS = 8000
 DIMENSIONS = 40
+CAUTION = 0.55  # the map was fitted to its own positions, so it looks more exact than it is
 
 Layers = Sequence[Sequence[np.ndarray]]
 
@@ -106,7 +107,7 @@ def learn_map(
     directions = leading_directions(expected.T @ expected / len(rows), noises[field], DIMENSIONS, 1e-4)
     layers = [(directions.numpy(), np.zeros(directions.shape[1], np.float32))]
     means = (means @ directions).numpy()
-    weight = _independence(features, positions, rows, grid, layers, means)
+    weight = CAUTION * _independence(features, positions, rows, grid, layers, means)
     return layers, means, (variance / (member @ variance).median()).numpy(), weight
 
 

@@ -57,14 +57,14 @@ class Floor:
         ]
 
 
-def step_length(positions: np.ndarray, steps: Steps) -> np.ndarray:
+def step_length(positions: np.ndarray, steps: Steps, quantile: float = 0.6) -> np.ndarray:
     """The typical length of a step on the move, for (..., steps, 2) positions."""
     lag = int(np.clip(round(steps.stride), 2, 6))
     early, late = pairs(steps.seq, lag)
     if len(early) < 10:
         lag, (early, late) = 1, pairs(steps.seq, 1)
     lengths = np.linalg.norm(positions[..., late, :] - positions[..., early, :], axis=-1)
-    return np.quantile(np.nan_to_num(lengths), 0.6, axis=-1) / lag + 1e-9
+    return np.quantile(np.nan_to_num(lengths), quantile, axis=-1) / lag + 1e-9
 
 
 def separation(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -122,7 +122,7 @@ class DefaultMethod:
             candidates = np.r_[votes, candidates]
             step = self._known_step(steps) or float(step_length(votes[0], steps))
             refiner = self._refiner(steps, self.coarse, (), step)
-        field = choose_field(refiner, votes)
+        field = choose_field(refiner, votes, step)
         placements = self._evolve(
             candidates,
             lambda p: refiner.refine(p, field, 5, 1.5),

@@ -18,10 +18,10 @@ from matal_core.tracking.emission import fit_fields, log_likelihood
 from matal_core.tracking.markov import Motion, as_likelihood, median_position, smooth
 
 LANE = 25  # steps; lanes run side by side, so that the loop over time stays short
-DIMENSIONS = 16
+MOST_DIMENSIONS = 24
 TEMPER = 0.6  # neighbouring steps repeat each other's errors, so each counts for less than one
 BALANCE = 0.5
-UNEVEN_COST = 0.5
+UNEVEN_COST = 0.7
 PIN_COST = 2.0
 SPEED_COST = 2.0
 BATCH_VALUES = 2**22  # on a CPU, what still fits its cache
@@ -34,11 +34,13 @@ class Field:
     Attributes:
         length: The length scale, as a share of the floor's size.
         stiffness: The noise's variance over the field's.
+        dimensions: How many of the slowest features it describes.
         path_loss: Whether the field only corrects the law of `PathLoss`.
     """
 
     length: float
     stiffness: float
+    dimensions: int
     path_loss: bool = False
 
     def sharper(self) -> Field:
@@ -46,7 +48,7 @@ class Field:
         return (
             replace(self, stiffness=self.stiffness / 4)
             if self.path_loss
-            else Field(self.length / 4, self.stiffness / 2)
+            else Field(self.length / 4, self.stiffness / 2, MOST_DIMENSIONS)
         )
 
 
@@ -111,8 +113,8 @@ class Refiner:
         self._weight = floor.tensor(real * clues.pinning.weights()[self._step])
 
         values = torch.from_numpy(steps.values - steps.values.mean(0))
-        slow = slow_directions(values, steps.seq, DIMENSIONS)
-        self._slow = (slow / (values @ slow).square().mean().sqrt().clamp(min=1e-9)).to(floor.device)
+        slow = slow_directions(values, steps.seq, MOST_DIMENSIONS)
+        self._slow, self._spread = slow.to(floor.device), (values @ slow).square().mean(0).to(floor.device)
         self._values = values[self._step].to(floor.device)
         self._path_loss = None if clues.to_channels is None else PathLoss(floor, clues.to_channels)
 
@@ -178,7 +180,7 @@ class Refiner:
         ]
         unevenness = torch.xlogy(spent[:, None], spent[:, None] / self._expected).sum(2).amin(1).cpu().numpy()
         positions = self._positions(beliefs)
-        penalty = UNEVEN_COST * (4 if self.floor.stated else 1) * unevenness
+        penalty = UNEVEN_COST * (2 if self.floor.stated else 1) * unevenness
         if self.clues.pinning:
             penalty += PIN_COST * self.clues.pinning.cost(positions)
         if self.clues.speed:
@@ -190,25 +192,22 @@ class Refiner:
         self, beliefs: torch.Tensor, field: Field, length: float
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Fit each placement's map. Returns its log-likelihoods, and what the fit costs a step."""
+        slow = self._slow[:, : field.dimensions] / (self._spread[: field.dimensions].mean() + 1e-12).sqrt()
         weighted = (
             torch.cat([self._values, torch.ones_like(self._values[..., :1])], -1) * self._weight[..., None]
         )
-        own = (
-            weighted
-            if field.path_loss
-            else torch.cat([weighted[..., :-1] @ self._slow, weighted[..., -1:]], -1)
-        )
+        own = weighted if field.path_loss else torch.cat([weighted[..., :-1] @ slow, weighted[..., -1:]], -1)
         sums = torch.einsum("tblc,tld->bcd", beliefs, own)
         totals, counts = sums[..., :-1], sums[..., -1]
         trend = torch.zeros_like(counts[..., None])
         if field.path_loss and self._path_loss:
-            trend, totals = self._path_loss.means(counts, totals) @ self._slow, totals @ self._slow
+            trend, totals = self._path_loss.means(counts, totals) @ slow, totals @ slow
         basis = self.floor.waves.basis(length, int(np.clip(30 / length, 40, 250)))
         stiffness = field.stiffness * max(1, len(self.steps) / 1000)
         means, variance, freedom = fit_fields(basis, counts, totals - counts[..., None] * trend, stiffness)
         means += trend
 
-        values = (self._values @ self._slow).flatten(0, 1)
+        values = (self._values @ slow).flatten(0, 1)
         present = (beliefs.sum(-1) * self._weight[:, None]).transpose(0, 1).flatten(1)
         cross = totals.mT @ means
         noise = (

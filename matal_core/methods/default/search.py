@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from matal_core.progress import OnProgress, Progress
 from matal_core.sensors.front_end import spread_rows
 
 # A sharper field would fit any placement well, and so could not tell them apart.
-SMOOTH = Field(0.8, 0.3)
-RADIO = Field(0.3, 5, path_loss=True)
+SMOOTH = Field(0.8, 0.3, 16)
+RADIO = Field(0.3, 5, 16, path_loss=True)
 # Shares of the floor's size: nearer placements are one and the same, and farther ones are rivals.
 SAME = 0.04
 RIVAL = 0.2
@@ -41,11 +41,15 @@ class Pool:
     distortion: float
 
 
-def choose_field(refiner: Refiner, candidates: np.ndarray) -> Field:
-    """The field under which the best of some candidates is likeliest."""
-    if refiner.clues.to_channels is None:
-        return SMOOTH
-    return max((SMOOTH, RADIO), key=lambda field: refiner.refine(candidates, field, 3).scores.max())
+def choose_field(refiner: Refiner, candidates: np.ndarray, step: float) -> Field:
+    """The field to score by: for radio, that under which the best of some candidates is likeliest."""
+    if refiner.clues.to_channels is not None:
+        smooth, radio = (refiner.refine(candidates, field, 3).scores.max() for field in (SMOOTH, RADIO))
+        if radio > smooth:
+            return RADIO
+    # Each dimension is one more map to fit, so a short walk affords fewer.
+    crossings = step * len(refiner.steps) / refiner.floor.grid.size
+    return replace(SMOOTH, dimensions=int(np.clip(crossings / 2.5, 8, SMOOTH.dimensions)))
 
 
 def evolve(

@@ -76,7 +76,7 @@ def straighten(
             turn / TURN_WIDTH**2
         )
         loss = (motion * moving).sum(1) + STIFFNESS * (whiten @ bend).square().sum((1, 2)) / len(steps)
-        loss = loss + WALL * (1 - clearance(warped) / margin).clamp(min=0).square().mean(1)
+        loss = loss + WALL * (1 - clearance(warped) / margin).clamp(min=0).square().log1p().mean(1)
         with torch.no_grad():
             logits = potential + prior.log() - torch.cdist(warped[:, sample], cells[None]).square() / 0.004
             coupling = (logits - logits.amax(2, keepdim=True)).clamp(min=-30).softmax(2)
