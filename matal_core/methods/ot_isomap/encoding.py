@@ -27,7 +27,7 @@ from matal_core.sequences import starts
 NEAR = 0.55  # the window of positives, as a share of the frames that a noticeable move takes
 FAR = 8  # the window of negatives, in windows of positives
 FEATURE_NOISE, PACKET_NOISE = 0.4, 0.1
-COMPRESSION, FLOOR = 0.3, 1.0
+COMPRESSION = 0.3  # the power of an echo's own energy by which it is divided
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +118,7 @@ def packet_tensors(recording: Recording, rows: np.ndarray, delays: bool) -> torc
         echo = (amplitude - building).nan_to_num(0, 0, 0)
         if delays:
             power = torch.fft.rfft(echo * torch.hann_window(echo.shape[-1]))[..., :DELAYS].abs().square()
-            return (power + FLOOR * typical + 1e-12).log()
+            return (power + typical + 1e-12).log()
         return echo / (echo.square().mean(-1, keepdim=True) + 1e-12) ** COMPRESSION
 
     sample = torch.cat([*amplitudes(rows[spread_rows(len(rows), SAMPLE_ROWS)])])

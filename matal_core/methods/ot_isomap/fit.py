@@ -17,10 +17,11 @@ from matal_core.methods.ot_isomap.recipe import Recipe, recipe_for
 from matal_core.methods.ot_isomap.starts import best_start
 from matal_core.methods.problem import Problem
 from matal_core.progress import OnProgress, Progress, ignore, within
+from matal_core.sensors.front_end import spread_rows
 
 ROUGH_PROTOTYPES, ROUGH_CELLS = 90, 120
 FEWEST_CELLS = 300
-MOST_PINNED = 200
+MOST_PINNED, REGION_POINTS = 200, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ def _pinned_frames(problem: Problem, walk: Walk, graph: Graph, rng: np.random.Ge
         measured = anchor.rows[problem.features.measured[anchor.rows]]
         for frame in rng.choice(measured, max(1, 32 // len(anchors))):
             frames.append(frame)
-            regions.append(anchor.region)
+            regions.append(anchor.region[spread_rows(len(anchor.region), REGION_POINTS)])
     return PinnedFrames(graph.owner[walk.standing_for(np.array(frames))], regions)
 
 

@@ -15,7 +15,8 @@ from matal_core.plan.grid import Grid
 POWER = 0.6  # distances are compared at this power, since errors add up along a long path
 FIRMNESS = 0.7  # of the cells' weights, which are a guess unless the plan states its zones' shares
 STATED_FIRMNESS = 0.97
-PIN_WEIGHT, PIN_REACH, PIN_BOOST = 0.5, 0.2, 10.0
+PIN_WEIGHT = 0.5
+PIN_REACH, PIN_BOOST = 0.2, 10.0  # prototypes this near to a pin answer to it so many times more
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,10 +15,11 @@ from matal_core.methods.ot_isomap.recipe import EPSILON, Recipe
 from matal_core.progress import OnProgress, Progress
 from matal_core.transport.sinkhorn import sinkhorn
 
-NOISE = 0.2
+NOISE = 0.2  # on the features of single frames, whose mean variance is 1
 START_STEPS, START_RATE = 300, 3e-3
 REFRESH_EVERY, REPORT_EVERY = 10, 50
-SCALE, DISTORTION, STRESS = 2.0, 8.0, 1.0
+# The Sinkhorn cost weighs squared distance and distortion so; this is the unit of the entropy weight.
+DISTANCE, DISTORTION = 2.0, 8.0
 
 
 class PhiTraining:
@@ -56,7 +57,7 @@ class PhiTraining:
         def papers_loss() -> torch.Tensor:
             placed = self._placed()
             with torch.no_grad():
-                cost = SCALE * _squared_distances(placed[0], matching.points) + self._wall_cost
+                cost = DISTANCE * _squared_distances(placed[0], matching.points) + self._wall_cost
                 plan, latest = sinkhorn(
                     cost,
                     matching.source,
@@ -68,7 +69,7 @@ class PhiTraining:
                 )
                 self.plan.copy_(plan)
                 potential.copy_(latest)
-            return STRESS * self._stress(placed[0]) + self._transport_cost(placed)
+            return self._stress(placed[0]) + self._transport_cost(placed)
 
         step = self._descent(follow_start, START_RATE)
         for _ in range(START_STEPS):
