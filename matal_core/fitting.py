@@ -44,6 +44,7 @@ from matal_core.tracking.novelty import Familiarity
 from matal_core.tracking.tracker import Tracker
 
 FEWEST_FRAMES = 30
+MOST_RIVALS = 8
 CACHED = (
     FrontEnd,
     Features,
@@ -107,7 +108,7 @@ def fit(
     evidence = measure(solution, problem, placements[0])
     findings = judge(evidence, solution, pins, _frame_in_words(recording, features.rows[to_pin[0]]))
     support = plausibility(solution.rivals.lead()[1])[: len(placements)]
-    kept = max(2, int((support > 0.1).sum())) if findings[0].verdict == "ambiguous" else 1
+    kept = int(np.clip((support > 0.1).sum(), 2, MOST_RIVALS)) if findings[0].verdict == "ambiguous" else 1
     placements, support = placements[:kept], support[:kept]
     doubt, disagreement = doubts(solution, placements[0])
     rows = _rows_on_the_move(steps, features)

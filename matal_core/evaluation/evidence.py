@@ -15,7 +15,6 @@ from matal_core.methods.default.pinning import BROKEN, Pinning
 from matal_core.methods.default.recipe import Solution
 from matal_core.methods.default.search import RIVAL
 from matal_core.methods.problem import Problem
-from matal_core.plan import Symmetry
 from matal_core.plan.grid import Grid
 from matal_core.sensors.front_end import spread_rows
 from matal_core.sequences import pairs
@@ -85,16 +84,6 @@ def measure(solution: Solution, problem: Problem, positions: np.ndarray) -> Evid
         broken_pins=float(broken.sum() / max(1, len(broken))),
         second_opinion=float(separation(positions, best) / grid.size),
     )
-
-
-def exact_symmetry(symmetries: list[Symmetry], grid: Grid, prior: np.ndarray) -> Symmetry | None:
-    """A turn or mirror image that keeps every walking distance and share of time, so that no walk can tell."""
-    for symmetry in symmetries:
-        cell = grid.cell_at(symmetry.apply(grid.points))
-        change = np.abs(grid.walking[np.ix_(cell, cell)] - grid.walking).mean()
-        if symmetry.overlap > 0.95 and change < 0.6 * grid.pitch and np.abs(prior[cell] - prior).sum() < 0.4:
-            return symmetry
-    return None
 
 
 def _continuity(steps: Steps) -> float:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from matal_core.evaluation.evidence import Evidence, exact_symmetry
+from matal_core.evaluation.evidence import Evidence
 from matal_core.methods.default.floor import separation
 from matal_core.methods.default.recipe import Solution
 from matal_core.methods.default.search import RIVAL
@@ -37,7 +37,7 @@ def judge(evidence: Evidence, solution: Solution, pins: Sequence[Pin], to_pin: s
     """Findings, the gravest first, whose verdict is the run's. `to_pin` names the frame most worth pinning."""
     findings = list(_about_the_recording(evidence))
     if not findings:
-        findings = list(_about_the_placement(evidence, solution, bool(pins), to_pin))
+        findings = list(_about_the_placement(evidence, solution, to_pin))
     if not findings:
         reason = "Every other placement that was tried, mirror images and turns included, fits clearly worse."
         findings = [Finding("trusted", reason)]
@@ -74,17 +74,16 @@ def _about_the_recording(evidence: Evidence) -> Iterator[Finding]:
         )
 
 
-def _about_the_placement(
-    evidence: Evidence, solution: Solution, has_pins: bool, to_pin: str
-) -> Iterator[Finding]:
+def _about_the_placement(evidence: Evidence, solution: Solution, to_pin: str) -> Iterator[Finding]:
     floor, pin_one = solution.floor, f"Pin {to_pin}, or pick the right placement."
     # Three pins fix which way round a walk lies, however loosely it fits the plan.
     held = evidence.pinned_places >= 3
-    symmetry = None if has_pins else exact_symmetry(solution.symmetries, floor.grid, floor.prior)
     disputed = True
-    if symmetry:
+    if solution.twins:
         yield Finding(
-            "ambiguous", f"The plan is the same {symmetry.name}, so no walk can tell the two apart.", pin_one
+            "ambiguous",
+            f"The plan is the same {solution.twins[0].name}, so no walk can tell the two apart.",
+            pin_one,
         )
     elif evidence.certainty < CERTAIN or evidence.lead < CLEAR_LEAD:
         yield Finding("ambiguous", _rival_in_words(solution), pin_one)

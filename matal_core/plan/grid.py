@@ -18,6 +18,8 @@ class Grid:
 
     Attributes:
         points: (cells, 2) centres in metres.
+        origin, offsets: A point of the floor, and the centres measured from it. Map coordinates are too
+            large for the float32 that torch computes in.
         area: (cells,) shares of the floor.
         pitch: The width of a cell.
         owner: The cell of each point of the raster.
@@ -27,6 +29,8 @@ class Grid:
         self.raster = raster
         self._seeds = raster.nearest(centres)
         self.points = raster.points[self._seeds]
+        self.origin = raster.points[0]
+        self.offsets = (self.points - self.origin).astype(np.float32)
         self._reach, self.owner = _nearest_seed(raster, self._seeds)
         self.area = np.bincount(self.owner, minlength=len(centres)) / len(self.owner)
         self.pitch = 1.12 * float(cKDTree(self.points).query(self.points, 2)[0][:, 1].mean())

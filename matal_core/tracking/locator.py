@@ -71,9 +71,7 @@ def encode(layers: Layers, values: np.ndarray) -> np.ndarray:
 def memberships(grid: Grid, positions: np.ndarray) -> torch.Tensor:
     """(rows, cells) weights that interpolate between the cells round each position, but not through walls."""
     cell = grid.cell_at(positions)
-    gaps = torch.cdist(
-        torch.tensor(positions - grid.points[0]).float(), torch.tensor(grid.points - grid.points[0]).float()
-    )
+    gaps = torch.cdist(torch.tensor(positions - grid.origin).float(), torch.from_numpy(grid.offsets))
     gaps = torch.maximum(gaps, torch.from_numpy(grid.walking[cell]) - 1.2 * grid.pitch)
     exponent = gaps.square_().mul_(-1 / (0.6 * grid.pitch) ** 2)
     return exponent.sub_(exponent.amax(1, keepdim=True)).clamp_(min=-25).softmax(1)
@@ -121,11 +119,11 @@ def adopt_network(
     )
     noise = np.hypot(np.median(np.abs(before + after - 2 * here)), grid.pitch / 2)
     *hidden, (weight, bias) = layers
-    scaled = [*hidden, (weight / noise, (bias - grid.points[0]) / noise)]
+    scaled = [*hidden, (weight / noise, (bias - grid.origin) / noise)]
     scaled = [[np.asarray(part, np.float32) for part in layer] for layer in scaled]
     return (
         scaled,
-        ((grid.points - grid.points[0]) / noise).astype(np.float32),
+        (grid.offsets / noise).astype(np.float32),
         np.ones(len(grid), np.float32),
         1.0,
     )

@@ -38,8 +38,7 @@ class Tracker:
         """`interval` is the usual time between rows."""
         self.locator, self.familiarity, self.grid, self.plan = locator, familiarity, grid, plan
         self.motion = Motion.on(grid, locator.prior, 1.3 * float(locator.distance_in(np.array(interval))))
-        # Relative to one cell, since float32 is too coarse for map coordinates.
-        self._points = torch.tensor(grid.points - grid.points[0], dtype=torch.float32)
+        self._points = torch.from_numpy(grid.offsets)
         self._overlap = int(np.clip(12 * locator.persistence / interval, 24, 400))
 
     def track(
@@ -102,8 +101,8 @@ class Tracker:
     def estimate(self, beliefs: torch.Tensor, values: np.ndarray, measured: np.ndarray) -> np.ndarray:
         relative = median_position(beliefs, self._points, self.grid.pitch)
         x, y, squared, doubt, *zones = (beliefs @ self._moments).numpy().astype(float).T
-        positions = onto_floor(relative.numpy() + self.grid.points[0], self.grid.raster)
-        here = positions - self.grid.points[0]
+        positions = onto_floor(relative.numpy() + self.grid.origin, self.grid.raster)
+        here = positions - self.grid.origin
         spread = (squared - 2 * (here[:, 0] * x + here[:, 1] * y) + np.square(here).sum(1)).clip(0)
         strange = self.familiarity.strange(values) & measured
         radius = np.maximum(np.sqrt(SPREAD**2 * spread + doubt), strange * 1.2 * self.grid.size)

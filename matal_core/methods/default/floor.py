@@ -9,11 +9,11 @@ import torch
 
 from matal_core.embedding.steps import Steps
 from matal_core.methods.occupancy import with_zone_shares
-from matal_core.plan import Plan
+from matal_core.plan import Plan, Symmetry
 from matal_core.plan.grid import Grid
 from matal_core.sequences import pairs
 from matal_core.tracking.emission import Waves
-from matal_core.tracking.markov import nearness
+from matal_core.tracking.markov import median_position, nearness
 
 
 class Floor:
@@ -34,6 +34,19 @@ class Floor:
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.tensor(array, dtype=torch.float32, device=self.device)
+
+    def positions_of(self, beliefs: torch.Tensor) -> np.ndarray:
+        """(..., 2) in metres, for (..., cells) beliefs."""
+        grid = self.grid
+        return median_position(beliefs, self.tensor(grid.offsets), grid.pitch).cpu().numpy() + grid.origin
+
+    def indistinguishable(self, symmetry: Symmetry) -> bool:
+        """Whether a turn or mirror image keeps every walking distance and share of time."""
+        cell = self.grid.cell_at(symmetry.apply(self.grid.points))
+        change = np.abs(self.grid.walking[np.ix_(cell, cell)] - self.grid.walking).mean() / self.grid.pitch
+        return bool(
+            symmetry.overlap > 0.95 and change < 0.6 and np.abs(self.prior[cell] - self.prior).sum() < 0.4
+        )
 
     def blur(self, width: float) -> np.ndarray:
         """(cells, cells) spreads each cell's share over those within about `width` metres' walk."""

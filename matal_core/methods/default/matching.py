@@ -12,7 +12,6 @@ from matal_core.devices import with_shrinking_batch
 from matal_core.embedding.layouts import Layout
 from matal_core.methods.default.floor import Floor, distinct
 from matal_core.methods.default.pinning import Pinning
-from matal_core.tracking.markov import median_position
 from matal_core.transport.gromov import GromovProblem, landmark_starts, solve_gromov
 
 MOST_LANDMARKS = 32
@@ -81,7 +80,7 @@ class Matcher:
         pins = len(self.pinning.anchors) if self.pinning else 0
         left_out = rng.integers(-1, pins, starts) if pins >= 4 else np.full(starts, -1)
 
-        def solve(part: slice) -> list[torch.Tensor]:
+        def solve(part: slice) -> list[np.ndarray]:
             source, target = scales[part, None, None] * self.source[ours[part]], self.target[theirs[part]]
             start = torch.cdist(self.floor.tensor(source).mT, self.floor.tensor(target).mT).square() / 3
             if not self.pinning:
@@ -103,9 +102,11 @@ class Matcher:
 
     def _solve(
         self, start: torch.Tensor, bias: torch.Tensor | None, part: slice, warmth: float = 1.0
-    ) -> list[torch.Tensor]:
+    ) -> list[np.ndarray]:
         floor, manner = self.floor, self.manner
         prior, firmness = np.array(manner.habits)[(part.start + np.arange(len(start))) % len(manner.habits)].T
+        # A known scale, and not the floor's extent, says how much of it the walk covers.
+        firmness = firmness**4 / 2 if self.scale else firmness
         source, target = (
             np.expm1(-distances / manner.horizon) / np.expm1(-1 / manner.horizon)
             for distances in (self.source * (self.scale or 1), self.target)
@@ -118,12 +119,8 @@ class Matcher:
         loss = result.distortion + 15 * manner.epsilons[1] * result.divergence
         if bias is not None:
             loss += (bias * result.coupling).sum((1, 2))
-        beliefs = result.coupling / problem.supply[:, None]
-        return [
-            median_position(beliefs, floor.tensor(floor.grid.points), floor.grid.pitch),
-            result.distortion,
-            loss,
-        ]
+        positions = floor.positions_of(result.coupling / problem.supply[:, None])
+        return [positions, result.distortion.cpu().numpy(), loss.cpu().numpy()]
 
     def _pin_costs(self, pinning: Pinning, scales: np.ndarray, left_out: np.ndarray) -> torch.Tensor:
         """(starts, prototypes, cells) how badly each pairing disagrees with the distances to the pins."""
@@ -140,9 +137,9 @@ class Matcher:
         return (weight * ours**2).sum(1)[..., None] - 2 * (weight * ours).mT @ theirs + weight.mT @ theirs**2
 
 
-def _in_batches(solve: Callable[[slice], list[torch.Tensor]], count: int) -> Matches:
+def _in_batches(solve: Callable[[slice], list[np.ndarray]], count: int) -> Matches:
     def attempt(batch: int) -> Matches:
         parts = [solve(slice(at, at + batch)) for at in range(0, count, batch)]
-        return Matches(*(torch.cat(column).cpu().numpy() for column in zip(*parts, strict=True)))
+        return Matches(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
     return with_shrinking_batch(attempt, count)

@@ -9,6 +9,7 @@ import numpy as np
 from matal_core.methods.default.floor import distinct, separation
 from matal_core.methods.default.refinement import Placements
 from matal_core.methods.default.search import RIVAL, Pool
+from matal_core.plan import Symmetry
 
 VARIANT = 0.08  # of the floor's size: placements this far apart differ in a room, not in the whole
 HOPELESS = 0.8  # a deficit in score that polishing does not make up
@@ -26,6 +27,13 @@ def finalists(pool: Pool, size: float, most: int) -> Placements:
     agreeing = pool.votes[separation(pool.votes, positions[0]) < RIVAL * size]
     mean = np.mean([positions[0], *agreeing], 0, keepdims=True)
     return pool.placements[hopeful] + replace(pool.placements[[0]], positions=mean)
+
+
+def with_twins(placements: Placements, twins: list[Symmetry]) -> Placements:
+    """The placements, with the best one's images right behind it and as good, whatever the search found."""
+    best = placements[[0]]
+    images = [replace(best, positions=twin.apply(best.positions)) for twin in twins]
+    return sum(images, best) + placements[np.arange(1, len(placements.positions))]
 
 
 def settle(polished: Placements, unsteadiness: np.ndarray, size: float) -> Placements:

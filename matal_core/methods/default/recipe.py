@@ -16,7 +16,7 @@ from matal_core.methods.default.effort import EFFORTS
 from matal_core.methods.default.floor import Floor, distinct, step_length
 from matal_core.methods.default.matching import EXACT, LOCAL, WHOLE, Manner, Matcher
 from matal_core.methods.default.pinning import Pinning
-from matal_core.methods.default.polishing import VARIANT, finalists, settle
+from matal_core.methods.default.polishing import VARIANT, finalists, settle, with_twins
 from matal_core.methods.default.radio import PathLoss
 from matal_core.methods.default.refinement import Clues, Placements, Refiner
 from matal_core.methods.default.scans import pooled, scan_likelihood
@@ -44,6 +44,7 @@ class Solution:
         layout: The consensus layout, of the steps `laid_out`.
         suspects: The numbers of the pins that were set aside.
         symmetries: The plan's turns and mirror images that were tried.
+        twins: Those of them that nothing known can tell from the best placement.
         direct: Whether the frames were compared with the plan's walls outright.
     """
 
@@ -56,6 +57,7 @@ class Solution:
     laid_out: Steps
     suspects: list[int]
     symmetries: list[Symmetry]
+    twins: list[Symmetry]
     direct: bool
 
 
@@ -89,6 +91,8 @@ class DefaultMethod:
         trusted = [anchor for number, anchor in enumerate(anchors) if number not in suspects]
         steps = self._fine_steps(trusted) if pool.field else self.laid_out
         rivals = self._polish(pool, searched, steps, trusted)
+        twins = [] if anchors else list(filter(self.coarse.indistinguishable, self._symmetries))
+        rivals, pool = with_twins(rivals, twins), replace(pool, placements=with_twins(pool.placements, twins))
         return Solution(
             rivals,
             steps,
@@ -99,6 +103,7 @@ class DefaultMethod:
             self.laid_out,
             suspects,
             self._symmetries,
+            twins,
             self._scans is not None,
         )
 

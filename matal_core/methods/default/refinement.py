@@ -15,7 +15,7 @@ from matal_core.methods.default.pinning import Pinning
 from matal_core.methods.default.radio import PathLoss
 from matal_core.sequences import starts
 from matal_core.tracking.emission import fit_fields, log_likelihood
-from matal_core.tracking.markov import Motion, as_likelihood, median_position, smooth
+from matal_core.tracking.markov import Motion, as_likelihood, smooth
 
 LANE = 25  # steps; lanes run side by side, so that the loop over time stays short
 MOST_DIMENSIONS = 24
@@ -23,7 +23,8 @@ TEMPER = 0.6  # neighbouring steps repeat each other's errors, so each counts fo
 BALANCE = 0.5
 UNEVEN_COST = 0.7
 PIN_COST = 2.0
-SPEED_COST = 2.0
+SPEED_COST = 8.0
+CHORD = 0.95  # a stretch of the walk is a little longer than the line between its ends
 BATCH_VALUES = 2**22  # on a CPU, what still fits its cache
 
 
@@ -185,7 +186,7 @@ class Refiner:
             penalty += PIN_COST * self.clues.pinning.cost(positions)
         if self.clues.speed:
             speed = step_length(positions, self.steps) / self.steps.seconds
-            penalty += SPEED_COST * np.log(speed / self.clues.speed) ** 2
+            penalty += SPEED_COST * np.log(speed / (CHORD * self.clues.speed)) ** 2
         return Placements(positions, by_lane.cpu().numpy() - penalty[:, None], unevenness)
 
     def _log_likelihood(
@@ -223,6 +224,5 @@ class Refiner:
         return fit.unflatten(1, self._real.shape).transpose(0, 1), TEMPER * price
 
     def _positions(self, beliefs: torch.Tensor) -> np.ndarray:
-        grid = self.floor.grid
-        positions = median_position(beliefs.contiguous(), self.floor.tensor(grid.points), grid.pitch)
-        return positions.permute(1, 2, 0, 3).flatten(1, 2)[:, : len(self.steps)].cpu().numpy()
+        positions = self.floor.positions_of(beliefs.contiguous()).transpose(1, 2, 0, 3)
+        return positions.reshape(len(positions), -1, 2)[:, : len(self.steps)]

@@ -68,14 +68,14 @@ def _ranges_to_walls(floor: Floor) -> np.ndarray:
     corners, ring = shapely.get_coordinates(rings, return_index=True)
     joined = np.diff(ring) == 0
     start, along = (
-        floor.tensor(corners[:-1][joined] - corners[0]),
+        floor.tensor(corners[:-1][joined] - grid.origin),
         floor.tensor(np.diff(corners, axis=0)[joined]),
     )
     angles = np.arange(RAYS) * 2 * np.pi / RAYS + 1e-3
     normal = floor.tensor(np.c_[np.sin(angles), -np.cos(angles)])
     crossing = -normal @ along.T
     ranges = []
-    for points in floor.tensor(grid.points - corners[0]).split(max(1, 2**21 // crossing.numel())):
+    for points in floor.tensor(grid.offsets).split(max(1, 2**21 // crossing.numel())):
         offset = start - points[:, None]
         distance = (offset[..., 0] * along[:, 1] - offset[..., 1] * along[:, 0])[:, None] / crossing
         share = normal @ offset.mT / crossing

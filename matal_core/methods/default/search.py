@@ -72,8 +72,11 @@ def evolve(
         parents = np.array(leaders)[np.resize([0, 1, 0, 2, 0, 1], brood_size) % len(leaders)]
         mates = np.argsort(-scores)[rng.geometric(0.12, brood_size) % len(scores)]
         brood = [change(positions[a], positions[b], grid, rng) for a, b in zip(parents, mates, strict=True)]
-        if generation in (0, generations - 1):
-            brood += [symmetry.apply(positions[leaders[0]]) for symmetry in symmetries]
+        if symmetries and generation in (0, generations - 1):
+            # Refined twice, since the best has had many rounds to settle into the cells.
+            brood += [
+                *refine(np.array([image.apply(positions[leaders[0]]) for image in symmetries])).positions
+            ]
         placements += refine(np.array([*positions[leaders], *brood]))
         placements = thinned(placements, grid.size)
     return placements

@@ -13,6 +13,7 @@ from matal_core.devices import replayed
 from matal_core.embedding.steps import Steps
 from matal_core.methods.default.floor import Floor, step_length
 from matal_core.methods.default.pinning import Pinning
+from matal_core.methods.default.refinement import CHORD
 from matal_core.plan.raster import Raster
 from matal_core.sensors.front_end import spread_rows
 from matal_core.sequences import pairs
@@ -41,7 +42,7 @@ def straighten(
     triples = [_triples(steps.seq, lag) for lag in lags]
     if min(map(len, triples)) < 20:
         return positions, np.zeros(len(positions))
-    start = tensor(positions / grid.size)
+    start = tensor((positions - grid.origin) / grid.size)
     basis = (tensor(floor.blur(0.5 * grid.pitch)) @ floor.waves.basis(LENGTH, WAVES))[grid.cell_at(positions)]
     # Whitened, so that broad and narrow bends converge alike.
     levels, axes = torch.linalg.eigh((basis.mT @ basis / len(steps)).cpu())
@@ -54,15 +55,15 @@ def straighten(
     usual = torch.stack([lengths[:, group == index].median(1).values for index in range(len(lags))], 1) + 1e-4
     moving = (lengths > 0.4 * usual[:, group]).float()
     moving /= moving.sum(1, keepdim=True).clamp(min=1) / len(lags)
-    known = tensor(np.log(2 * np.array(lags) * 0.95 * speed * steps.seconds / grid.size)) if speed else None
+    known = tensor(np.log(2 * np.array(lags) * CHORD * speed * steps.seconds / grid.size)) if speed else None
 
     clearance = _Clearance(floor)
     margin = float(np.median(grid.raster.clearance)) / 2 / grid.size
     sample = torch.tensor(spread_rows(len(steps), 250), device=floor.device)
-    cells, prior = tensor(grid.points / grid.size), tensor(floor.likeliest_prior(positions[0]))
+    cells, prior = tensor(grid.offsets / grid.size), tensor(floor.likeliest_prior(positions[0]))
     potential = torch.zeros(len(positions), 1, len(grid), device=floor.device)
     pinned = torch.tensor(pinning.step, device=floor.device)
-    targets = tensor(pinning.targets(positions) / grid.size)
+    targets = tensor((pinning.targets(positions) - grid.origin) / grid.size)
     pin_weight = tensor(pinning.share) * PIN * min(1, 10 / max(1, len(pinning.anchors)))
 
     def loss_of(parameters: torch.Tensor) -> torch.Tensor:
@@ -106,7 +107,7 @@ def straighten(
     step_once = replayed(descend, floor.device)
     for _ in range(rounds):
         loss = step_once()
-    return (start + basis @ parameters.detach()[:, :-1]).cpu().numpy() * grid.size, loss.cpu().numpy()
+    return positions + (basis @ parameters.detach()[:, :-1]).cpu().numpy() * grid.size, loss.cpu().numpy()
 
 
 def _triples(seq: np.ndarray, lag: int) -> np.ndarray:
@@ -126,7 +127,7 @@ class _Clearance:
         distance = (0.5 - ndimage.distance_transform_edt(outside)) * raster.pitch
         distance[*pixel.T] = raster.clearance
         self._image = floor.tensor(distance.T / floor.grid.size)[None, None]
-        self._low = floor.tensor(low / floor.grid.size)
+        self._low = floor.tensor((low - floor.grid.origin) / floor.grid.size)
         self._half = floor.tensor((np.array(outside.shape) - 1) * raster.pitch / floor.grid.size / 2)
 
     def __call__(self, positions: torch.Tensor) -> torch.Tensor:

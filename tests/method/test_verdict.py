@@ -1,0 +1,109 @@
+"""Trust is withheld where it must be, and what the user knows settles a symmetric plan."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from shapely import LineString, box
+
+from matal_core import Localizer, Pin, Plan, Recording
+from matal_core.evaluation.metrics import evaluate
+from matal_core.plan import collection, feature
+from matal_core.simulation import simulate_home
+
+
+def quick(recording, plan, pins=(), **settings):
+    return Localizer(effort="quick", **settings).fit(recording, plan, pins)
+
+
+def walk_in(width, depth, frames=1500):
+    """Errands at 1 m/s in an open room whose corner is the origin, heard by eight beacons."""
+    rng = np.random.default_rng(0)
+    goals = rng.uniform(0.3, [width - 0.3, depth - 0.3], (frames, 2))
+    walked, t = np.r_[0, np.linalg.norm(np.diff(goals, axis=0), axis=1).cumsum()], np.arange(frames) / 3
+    truth = np.stack([np.interp(t, walked, axis) for axis in goals.T], 1)
+    distance = np.linalg.norm(truth[:, None] - rng.uniform(0, [width, depth], (8, 2)), axis=2)
+    x = -45 - 22 * np.log10(np.hypot(distance, 1)) + rng.normal(0, 1.5, distance.shape)
+    return Recording(x, t, np.zeros(frames, int), truth=truth, sensor="rssi")
+
+
+def room(width, depth, *more):
+    return Plan.from_geojson(collection([feature(box(0, 0, width, depth), "walkable"), *more]))
+
+
+def test_a_good_fit_is_trusted(home):
+    report = quick(home.train, home.plan).report_
+    assert (report.verdict, report.rivals, report.next_steps) == ("trusted", 1, [])
+
+
+@pytest.mark.parametrize("fault", ["noise", "shuffled", "never moved", "constant"])
+def test_a_recording_that_is_no_walk_is_unreliable(home, fault):
+    rng, x = np.random.default_rng(0), home.train.x[:600]
+    spoiled = {
+        "noise": rng.normal(-70, 8, x.shape),
+        "shuffled": rng.permutation(x),
+        "never moved": np.nanmean(x[:5], 0) + rng.normal(0, 3, x.shape),
+        "constant": np.full(x.shape, -60.0),
+    }[fault]
+    model = quick(replace(home.train.take(np.arange(600)), x=spoiled), home.plan)
+    assert model.report_.verdict == "unreliable"
+    assert "noise" in model.report_.reasons[0]
+    assert np.isfinite(model.labels_[["x", "y"]]).all().all()
+    assert model.labels_.radius.median() > 4
+
+
+def test_a_single_pass_asks_for_revisits(home):
+    report = quick(home.train.take(np.arange(70)), home.plan).report_
+    assert report.verdict == "unreliable"
+    assert "again" in " ".join(report.next_steps)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_another_buildings_plan_is_not_trusted(home, seed):
+    assert quick(home.train, simulate_home("rssi", seed, 2).plan).report_.verdict != "trusted"
+
+
+def test_a_plan_in_pieces_is_unreliable():
+    report = quick(walk_in(10, 5, 500), room(10, 5, feature(LineString([(6, 0), (6, 5)]), "wall"))).report_
+    assert report.verdict == "unreliable"
+    assert "doors" in report.next_steps[0]
+
+
+def test_a_square_room_is_ambiguous_with_radii_to_match():
+    walk = walk_in(7, 7)
+    model = quick(walk, room(7, 7))
+    assert model.report_.verdict == "ambiguous"
+    assert model.report_.rivals > 1
+    assert model.labels_.radius.median() > 2
+    picked = model.choose(1).predict(walk)
+    assert np.linalg.norm(picked[["x", "y"]] - model.labels_[["x", "y"]], axis=1).mean() > 1
+    assert picked.radius.median() < model.labels_.radius.median() / 2
+
+
+def test_the_suggested_pins_settle_a_symmetric_room():
+    walk, plan = walk_in(10, 5), room(10, 5)
+    suggested = quick(walk, plan).report_.suggested_frames[:2]
+    model = quick(walk, plan, [Pin(frame, *walk.truth[frame]) for frame in suggested])
+    assert evaluate(model.labels_, walk.truth).mean < 0.7
+
+
+def test_zone_pins_on_ranges_settle_a_symmetric_room():
+    walk, corner = walk_in(10, 5), box(0, 0, 3, 2)
+    plan = room(10, 5, feature(corner, "zone", name="corner"))
+    inside = np.flatnonzero(np.convolve(plan.zone_at(walk.truth) == 0, np.ones(4), "valid") == 4)
+    pins = [Pin(frame, zone="corner", last_frame=frame + 3) for frame in inside[[0, -1]].tolist()]
+    assert evaluate(quick(walk, plan, pins).labels_, walk.truth).mean < 0.7
+
+
+@pytest.mark.parametrize("said", [{"visited": False}, {"share": 0.0001}])
+def test_a_zone_that_was_not_visited_stays_empty(said):
+    plan = room(14, 5, feature(box(8, 0, 14, 5), "zone", name="store", **said))
+    assert (quick(walk_in(8, 5), plan).labels_.zone == "store").mean() < 0.02
+
+
+def test_a_known_speed_sets_the_scale_of_a_walk_that_fills_only_part_of_the_floor():
+    walk = walk_in(8, 5)
+    spread = [quick(walk, room(14, 9), speed=speed).labels_[["x", "y"]].std().sum() for speed in (1.0, None)]
+    true = walk.truth.std(0).sum()
+    assert spread[0] == pytest.approx(true, rel=0.2)
+    assert spread[1] > 1.3 * true
