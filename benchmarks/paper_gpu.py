@@ -69,10 +69,8 @@ def main() -> None:
     print_machine()
     if args.device != "cpu" and torch.cuda.is_available():
         print(torch.cuda.get_device_name())
-    home = simulate_home("rssi", frames=500)
-    Localizer("ot-isomap", effort="quick", device=args.device).fit(
-        home.train, home.plan
-    )  # loads the libraries
+    home = simulate_home("rssi", frames=500)  # a first fit loads the libraries
+    Localizer("ot-isomap", effort="quick", device=args.device).fit(home.train, home.plan)
     for preset in args.presets:
         world = simulate_experiment(preset, full=preset == "wifi")
         model, seconds = timed_fit(world, preset, args.device)

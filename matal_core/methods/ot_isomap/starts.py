@@ -29,7 +29,8 @@ def best_start(
     """
     plans = _refined(rough, _first_costs(rough, count, rng), ROUGH_EPSILONS)
     positions = rough.positions(plans).cpu().numpy()
-    finalists, left = [], np.arange(len(plans))
+    finalists: list[int] = []
+    left = np.arange(len(plans))
     while len(left) and len(finalists) < FINALISTS:
         finalists.append(left[0])
         left = left[np.linalg.norm(positions[left] - positions[left[0]], axis=2).mean(1) > DISTINCT]
