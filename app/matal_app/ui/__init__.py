@@ -2,20 +2,18 @@
 
 from matal_app.server.site import workspace
 from matal_app.ui.dropzone import drop_zone
-from matal_app.ui.frame import dark, project
+from matal_app.ui.frame import project
 from matal_app.ui.lists import one_page, row
 from matal_app.ui.manage import manage
 from matal_app.ui.messages import boundary
 from matal_app.ui.navigation import go, link, next_step
 from matal_app.ui.selection import pick, select, selected, selected_all
 from matal_app.ui.text import count, duration, plain
-from matal_app.ui.urls import asset_url, file_url
+from matal_app.ui.urls import file_url
 
 __all__ = [
-    "asset_url",
     "boundary",
     "count",
-    "dark",
     "drop_zone",
     "duration",
     "file_url",

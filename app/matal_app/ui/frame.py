@@ -24,10 +24,6 @@ def project_if_any() -> Project | None:
         return None
 
 
-def dark() -> bool:
-    return st.context.theme.type == "dark"
-
-
 def finished_steps(project_id: int) -> set[str]:
     store = workspace()
     finished = {

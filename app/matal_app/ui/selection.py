@@ -11,6 +11,8 @@ Choice = int | str | Sequence[int] | None
 class Record(Protocol):
     @property
     def id(self) -> int: ...
+    @property
+    def name(self) -> str: ...
 
 
 Item = TypeVar("Item", bound=Record)
@@ -49,7 +51,7 @@ def pick(
     items: Sequence[Item],
     *,
     key: str,
-    name: Callable[[Item], str] = lambda item: item.name,  # type: ignore[attr-defined]
+    name: Callable[[Item], str] = lambda item: item.name,
     **options: Any,
 ) -> Item | None:
     """A select box bound to `key` in the URL. The first item is the default."""

@@ -1,7 +1,6 @@
 """Step 2: draw or import the floor plan."""
 
 import json
-from functools import partial
 
 import streamlit as st
 from matal_storage import StoredPlan
@@ -48,13 +47,7 @@ def _edit(plans: list[StoredPlan]) -> None:
     store = ui.workspace().plans
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         plan = ui.pick("Plan", plans, key="plan", label_visibility="collapsed", width=240) or plans[0]
-        ui.manage(
-            "plan",
-            plan.name,
-            key=f"plan-{plan.id}",
-            rename=partial(store.rename, plan.id),
-            delete=partial(store.delete, plan.id),
-        )
+        ui.manage("plan", store, plan)
         st.download_button(
             "Download",
             lambda: json.dumps(store.get(plan.id).geojson),

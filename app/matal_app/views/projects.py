@@ -1,7 +1,6 @@
 """The first page: start a project, load a demo, or go back to earlier work."""
 
 from datetime import datetime
-from functools import partial
 
 import streamlit as st
 from matal_storage import Project
@@ -65,11 +64,9 @@ def _project_row(project: Project) -> None:
         st.link_button("Export", archive_url(project.id), help="The whole project, as one archive")
         ui.manage(
             "project",
-            project.name,
-            key=f"project-{project.id}",
-            rename=partial(store.projects.rename, project.id),
-            delete=partial(store.projects.delete, project.id),
-            warning=f"Its {contents[0]}, {contents[1]} and {contents[2]} go with it, and so do all pins.",
+            store.projects,
+            project,
+            f"Its {contents[0]}, {contents[1]} and {contents[2]} go with it, and so do all pins.",
         )
 
 

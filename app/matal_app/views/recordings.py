@@ -1,7 +1,5 @@
 """Step 1: add recordings, and look at those that are stored."""
 
-from functools import partial
-
 import streamlit as st
 from matal_storage import StoredRecording
 
@@ -91,14 +89,7 @@ def _stored(project_id: int, recordings: list[StoredRecording]) -> None:
                     st.button(
                         "Show", key=f"show-{each.id}", on_click=ui.select, kwargs={"recording": each.id}
                     )
-                ui.manage(
-                    "recording",
-                    each.name,
-                    key=f"recording-{each.id}",
-                    rename=partial(store.rename, each.id),
-                    delete=partial(store.delete, each.id),
-                    warning="Its pins and corrections go with it.",
-                )
+                ui.manage("recording", store, each, "Its pins and corrections go with it.")
     with details:
         show_facts(chosen.summary)
         show_signal(store.load(chosen.id), f"{chosen.id}")

@@ -1,7 +1,5 @@
 """Step 3: queue runs, and watch them."""
 
-from functools import partial
-
 import streamlit as st
 from matal_storage import Run, StoredPlan, StoredRecording
 
@@ -78,11 +76,4 @@ def _run_row(run: Run, recording: str, watched: bool) -> None:
         if not watched:
             stop_or_retry(run, "list")
             st.button("Show", key=f"show-{run.id}", on_click=ui.select, kwargs={"run": run.id})
-        ui.manage(
-            "run",
-            run.name,
-            key=f"run-{run.id}",
-            rename=partial(store.rename, run.id),
-            delete=partial(store.delete, run.id),
-            warning="Its labels and model go with it. Pins and corrections stay.",
-        )
+        ui.manage("run", store, run, "Its labels and model go with it. Pins and corrections stay.")

@@ -30,14 +30,7 @@ def show() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         run = ui.pick("Run", choices, key="run", name=_title, label_visibility="collapsed", width=380)
         assert run is not None
-        ui.manage(
-            "run",
-            run.name,
-            key=f"run-{run.id}",
-            rename=lambda name: runs.rename(run.id, name),
-            delete=lambda: runs.delete(run.id),
-            warning="Your pins and corrections stay with the recording.",
-        )
+        ui.manage("run", runs, run, "Your pins and corrections stay with the recording.")
         st.caption(_inputs(run), width="stretch")
         if run.state == "done":
             apply_elsewhere(run)
