@@ -33,8 +33,8 @@ def anchors_of(pins: Sequence[Pin], recording: Recording, plan: Plan, raster: Ra
                 or math.dist(point[0], raster.points[raster.nearest(point[0])]) > leeway
             ):
                 raise MatalError(
-                    f"The pin on frame {pin.frame} is at ({pin.x:g}, {pin.y:g}), far from any floor that can be "
-                    "walked to. Give pins in the plan's own metres, and check that its rooms have doors."
+                    f"The pin on frame {pin.frame} is at ({pin.x:g}, {pin.y:g}), far from any floor that can "
+                    "be walked to. Give pins in the plan's own metres, and check that its rooms have doors."
                 )
             return point
         if pin.zone not in zones:

@@ -22,14 +22,15 @@ from matal_core.evaluation.evidence import measure
 from matal_core.evaluation.verdict import judge
 from matal_core.labelling import label
 from matal_core.methods.default.floor import step_length
-from matal_core.methods.default.recipe import DefaultMethod, Solution
+from matal_core.methods.default.materials import Materials
+from matal_core.methods.default.recipe import Solution, solve
 from matal_core.methods.default.refinement import Field, Placements
 from matal_core.methods.default.search import Pool
 from matal_core.methods.ot_isomap import OtIsomapFit, fit_ot_isomap, sensor_for
 from matal_core.methods.problem import Problem
 from matal_core.model import Model
 from matal_core.pins import Pin
-from matal_core.plan import Plan
+from matal_core.plan import Plan, Symmetry
 from matal_core.plan.raster import Raster
 from matal_core.progress import OnProgress, Progress, ignore, within
 from matal_core.recording import Recording
@@ -53,6 +54,7 @@ CACHED = (
     Pool,
     Placements,
     Field,
+    Symmetry,
     OtIsomapFit,
     ZeroPhasePanorama,
     *KINDS.values(),
@@ -85,9 +87,8 @@ def fit(
     # The paper's method cannot tell when it is lost, so a quick run of ours serves as its second opinion.
     ours = replace(settings, effort="quick") if by_paper else settings
     problem = Problem(recording, features, plan, raster, on_features(anchors, features.rows), ours, device)
-    solution = DefaultMethod(problem, front, cache.under(sensor)).solve(
-        within(progress, 0.1, 0.25 if by_paper else 0.9)
-    )
+    materials = Materials(problem, front, cache.under(sensor))
+    solution = solve(materials, within(progress, 0.1, 0.25 if by_paper else 0.9))
     steps, grid, placements = solution.steps, solution.floor.grid, solution.rivals.positions
     trusted = [anchor for number, anchor in enumerate(anchors) if number not in solution.suspects]
     picture, network = _picture(solution), None
@@ -169,8 +170,8 @@ def _describe(
     usable = features.measured[pairs(features.seq, 2)[0]].sum()
     if usable < FEWEST_FRAMES:
         raise MatalError(
-            f"The recording is too short: a fit needs {FEWEST_FRAMES} usable frames in unbroken stretches, and it "
-            f"has {usable}. Record a few minutes of walking, or check its times and its sensor kind."
+            f"The recording is too short: a fit needs {FEWEST_FRAMES} usable frames in unbroken stretches, "
+            f"and it has {usable}. Record a few minutes of walking, or check its times and its sensor kind."
         )
     return front, features
 

@@ -77,6 +77,6 @@ def label(
         }
     )
     table = table.assign(
-        **{name: column.array for name, column in recording.origin.items() if name not in table}
+        **{str(name): column.array for name, column in recording.origin.items() if name not in table}
     )
     return table.iloc[recording.input_order()].reset_index(drop=True)

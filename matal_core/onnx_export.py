@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +16,11 @@ OPSET = 17
 
 
 def write_onnx(model: Model, path: str | Path) -> None:
-    """`features` (frames, d) give `cells` (frames, cells), the chance of each cell, and their mean, `position`."""
+    """The input `features` gives the chance of each of the `cells`, and their mean `position`."""
     onnx = import_extra("onnx", "onnx", "Exporting to ONNX")
     helper, locator = onnx.helper, model.locators[model.chosen or 0]
-    nodes, constants = [], []
+    nodes: list[Any] = []
+    constants: list[Any] = []
 
     def node(operation: str, *inputs: str | np.ndarray, name: str = "", **attributes: object) -> str:
         names = []

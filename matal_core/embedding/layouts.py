@@ -18,6 +18,7 @@ from matal_core.embedding.slow import kernel_slow_features, slow_features
 from matal_core.embedding.steps import Steps
 from matal_core.sequences import pairs, shifted
 
+CONSENSUS, PASSAGE = 0, 1  # places in the list of layouts
 PROTOTYPES = 100
 PASSAGE_PROTOTYPES = 260  # one merged pair of look-alikes is a short cut, so this layout has more
 
@@ -51,7 +52,7 @@ class Layout:
 
 
 def make_layouts(steps: Steps, rng: np.random.Generator, all_of_them: bool) -> list[Layout]:
-    """Layouts of the steps, first the consensus of the others and then the one by passage."""
+    """Layouts of the steps, and their consensus."""
     values, seq = torch.from_numpy(steps.values), steps.seq
     earlier, later = shifted(seq, -1), shifted(seq, 1)
 

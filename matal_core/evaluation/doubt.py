@@ -67,7 +67,7 @@ def worth_pinning(solution: Solution, anchors: tuple[Anchor, ...]) -> np.ndarray
         np.array([anchor.region[0] for anchor in anchors if len(anchor.region) == 1]).reshape(-1, 2)
     )
     room = grid.walking[np.ix_(pinned, cells)].min(0) if len(pinned) else grid.walking[:, cells].mean(0)
-    chosen = []
+    chosen: list[int] = []
     for _ in range(min(SUGGESTIONS, len(tried))):
         merit = company * np.minimum(room / grid.size, 1.5) * (0.1 + np.tensordot(open_pairs, told_apart, 2))
         merit[chosen] = -1

@@ -17,7 +17,7 @@ from matal_core.methods.default.search import RIVAL
 from matal_core.pins import Pin
 from matal_core.plan import Plan
 
-CERTAIN = 2.75  # standard errors
+CERTAIN = 3.2  # standard errors
 CLEAR_LEAD = 0.1
 MOST_DISTORTION = 0.016
 MOST_LEAPS = 0.03
@@ -34,7 +34,7 @@ class Finding:
 
 
 def judge(evidence: Evidence, solution: Solution, pins: Sequence[Pin], to_pin: str) -> list[Finding]:
-    """Findings, the gravest first, whose verdict is the run's. `to_pin` names the frame most worth pinning."""
+    """Findings; the first is the gravest, and gives the verdict. `to_pin` names the best frame to pin."""
     findings = list(_about_the_recording(evidence))
     if not findings:
         findings = list(_about_the_placement(evidence, solution, to_pin))
@@ -44,7 +44,7 @@ def judge(evidence: Evidence, solution: Solution, pins: Sequence[Pin], to_pin: s
     findings += [
         Finding(
             "trusted",
-            f"The pin on frame {pins[number].frame} disagrees with the other pins and the walk, so it was set aside.",
+            f"The pin on frame {pins[number].frame} disagrees with the rest, so it was set aside.",
             f"Check the pin on frame {pins[number].frame}.",
         )
         for number in solution.suspects[:10]
@@ -104,13 +104,13 @@ def _about_the_placement(evidence: Evidence, solution: Solution, to_pin: str) ->
     if evidence.broken_pins > 0.1:
         yield Finding(
             "unreliable",
-            f"No placement was found that keeps the pins: {evidence.broken_pins:.0%} of them are missed by far.",
+            f"No placement keeps the pins: the best misses {evidence.broken_pins:.0%} of them by far.",
             "Check the pins' frames and positions against the plan.",
         )
     if evidence.second_opinion > RIVAL:
         yield Finding(
             "unreliable",
-            f"The paper's method and the default one differ by {evidence.second_opinion * floor.grid.size:.1f} m "
+            f"The paper's method lies {evidence.second_opinion * floor.grid.size:.1f} m from the default one "
             "on average.",
             "Use the default method, or add pins.",
         )

@@ -86,7 +86,7 @@ class Grid:
 
     @cached_property
     def midway(self) -> np.ndarray:
-        """(cells, cells) distances down the middle of each passage, for a walker who takes corners squarely."""
+        """(cells, cells) distances down the middle of each passage, with corners taken squarely."""
         mesh = self.raster.graph.tocoo()
         room = self.raster.clearance / np.quantile(self.raster.clearance, 0.75)
         cost = mesh.data * (1 + 4 * (1 - np.minimum(room[mesh.row], room[mesh.col])).clip(0))
@@ -118,7 +118,7 @@ class Grid:
     def roomy(self) -> np.ndarray:
         """Shares of the time of someone who goes everywhere.
 
-        They keep off the walls, and spend less in a narrow corridor than in a wide one, but not in proportion.
+        They keep off the walls. A narrow corridor gets less than a wide one, but not in proportion.
         """
         weight = (
             self.area**0.5 * np.clip(self.mean_of(self.raster.clearance) / (0.03 * self.size), 0.1, 1) ** 0.5

@@ -1,4 +1,4 @@
-"""Sensors whose frame is a row of named channels: spikes and plain vectors, and what they share with radio."""
+"""Sensors whose frame is a row of channels, and how their gaps are bridged."""
 
 from __future__ import annotations
 

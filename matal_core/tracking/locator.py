@@ -104,9 +104,9 @@ def learn_map(
     expected = member @ means
     directions = leading_directions(expected.T @ expected / len(rows), noises[field], DIMENSIONS, 1e-4)
     layers = [(directions.numpy(), np.zeros(directions.shape[1], np.float32))]
-    means = (means @ directions).numpy()
-    weight = CAUTION * _independence(features, positions, rows, grid, layers, means)
-    return layers, means, (variance / (member @ variance).median()).numpy(), weight
+    encoded = (means @ directions).numpy()
+    weight = CAUTION * _independence(features, positions, rows, grid, layers, encoded)
+    return layers, encoded, (variance / (member @ variance).median()).numpy(), weight
 
 
 def adopt_network(

@@ -98,7 +98,7 @@ def smooth(
 
 
 def as_likelihood(log_likelihood: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """In place: likelihoods whose largest is 1 and whose smallest is no denormal, and the log of the divisor."""
+    """In place: likelihoods scaled to peak at 1 and kept above the denormals, and the log of the scale."""
     peak = log_likelihood.amax(-1, keepdim=True)
     return log_likelihood.sub_(peak).clamp_(min=-18).exp_(), peak
 

@@ -112,7 +112,7 @@ class Tracker:
 
     @cached_property
     def _moments(self) -> torch.Tensor:
-        """(cells, 4 + zones) position, squared norm, squared doubt, and the chance of truly being in each zone."""
+        """(cells, 4 + zones) x, y, squared norm, squared doubt, and the chance of being in each zone."""
         grid, doubt = self.grid, self.locator.doubt
         zone = self.plan.zone_at(grid.raster.points)
         inside = (

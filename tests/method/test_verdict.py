@@ -9,7 +9,7 @@ from shapely import LineString, box
 from matal_core import Localizer, Pin, Plan, Recording
 from matal_core.evaluation.metrics import evaluate
 from matal_core.plan import collection, feature
-from matal_core.simulation import simulate_home
+from matal_core.simulation import simulate_home, simulate_wifi
 
 
 def quick(recording, plan, pins=(), **settings):
@@ -58,9 +58,9 @@ def test_a_single_pass_asks_for_revisits(home):
     assert "again" in " ".join(report.next_steps)
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_another_buildings_plan_is_not_trusted(home, seed):
-    assert quick(home.train, simulate_home("rssi", seed, 2).plan).report_.verdict != "trusted"
+def test_another_buildings_plan_is_not_trusted(home):
+    for other in (simulate_wifi(0, 100), simulate_home("rssi", 4, 2)):
+        assert quick(home.train, other.plan).report_.verdict != "trusted"
 
 
 def test_a_plan_in_pieces_is_unreliable():

@@ -111,8 +111,16 @@ class Matcher:
             np.expm1(-distances / manner.horizon) / np.expm1(-1 / manner.horizon)
             for distances in (self.source * (self.scale or 1), self.target)
         )
-        arrays = source, target, self.supply, floor.priors[prior.astype(int)], firmness
-        problem = GromovProblem(*map(floor.tensor, arrays), bias=bias, scale=self.scale and 1.0)
+        tensor, demand = floor.tensor, floor.priors[prior.astype(int)]
+        problem = GromovProblem(
+            tensor(source),
+            tensor(target),
+            tensor(self.supply),
+            tensor(demand),
+            tensor(firmness),
+            bias,
+            self.scale and 1.0,
+        )
         result = solve_gromov(
             problem, start, np.geomspace(warmth * manner.epsilons[0], manner.epsilons[1], ROUNDS)
         )

@@ -21,6 +21,7 @@ class Pinning:
     Attributes:
         step, pin, region: (entries,) each entry's step, its pin's number, and its row of `distance`.
         share: (entries,) its share of its pin.
+        worth: What each pin counts for. However many there are, they count as ten.
         distance: (regions, cells) how far each cell lies from a pinned point or zone.
     """
 
@@ -34,6 +35,7 @@ class Pinning:
         self.step = np.concatenate([np.empty(0, int), *held])
         self.pin = np.repeat(np.arange(len(anchors)), sizes)
         self.region = np.array([number[id(anchor.region)] for anchor in anchors], int)[self.pin]
+        self.worth = min(1, 10 / max(1, len(anchors)))
         self.share = 1 / sizes[self.pin]
         self.distance = np.array([grid.distance_from(region) for region in self.regions]).reshape(
             -1, len(grid)
@@ -41,7 +43,7 @@ class Pinning:
 
     @classmethod
     def by_likeness(cls, anchors: Sequence[Anchor], whole: Steps, sample: Steps, grid: Grid) -> Pinning:
-        """For a sample of the steps, where a pinned step that is left out takes the place of the most similar."""
+        """For a sample of the steps. A pinned step that it leaves out stands in for the most similar one."""
         pinning = cls(anchors, whole, grid)
         pinned, entry = np.unique(pinning.step, return_inverse=True)
         pinning.step, pinning.count = sample.most_like(whole, pinned)[entry], len(sample)
@@ -59,7 +61,7 @@ class Pinning:
 
     def weights(self) -> np.ndarray:
         """(steps,) how much each step counts in a fit: a pinned one stands for many."""
-        each = self.count * min(0.02, 0.2 / max(1, len(self.anchors)))
+        each = 0.02 * self.count * self.worth
         return 1 + each * np.bincount(self.step, self.share, self.count)
 
     def misses(self, positions: np.ndarray) -> np.ndarray:
@@ -68,12 +70,12 @@ class Pinning:
         return np.array([np.bincount(self.pin, row, len(self.anchors)) for row in away])
 
     def cost(self, positions: np.ndarray) -> np.ndarray:
-        """(placements,) about the number of pins that each breaks, with many pins counting as ten."""
+        """(placements,) about the number of pins that each breaks."""
         excess = (self.misses(positions) / (BROKEN * self.grid.size)) ** 3
-        return (excess / (1 + excess)).sum(1) * min(1, 10 / max(1, len(self.anchors)))
+        return (excess / (1 + excess)).sum(1) * self.worth
 
     def suspects(self, positions: np.ndarray) -> list[int]:
-        """The pins that (steps, 2) positions break, if they are few. If many are, the fit is what is wrong."""
+        """The pins that (steps, 2) positions break, if they are few. If many are, the fit is at fault."""
         broken = np.flatnonzero(self.misses(positions[None])[0] > BROKEN * self.grid.size)
         return broken.tolist() if len(broken) <= len(self.anchors) / 4 else []
 

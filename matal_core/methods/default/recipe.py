@@ -2,36 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 
-from matal_core.cache import Cache
-from matal_core.embedding.layouts import Layout, make_layouts
-from matal_core.embedding.steps import Steps, take_steps
+from matal_core.embedding.layouts import CONSENSUS, PASSAGE, Layout
+from matal_core.embedding.steps import Steps
 from matal_core.methods.default import exact
-from matal_core.methods.default.effort import EFFORTS
 from matal_core.methods.default.floor import Floor, distinct, step_length
-from matal_core.methods.default.matching import EXACT, LOCAL, WHOLE, Manner, Matcher
-from matal_core.methods.default.pinning import Pinning
+from matal_core.methods.default.matching import EXACT, LOCAL, WHOLE, Manner, Matches
+from matal_core.methods.default.materials import Materials
 from matal_core.methods.default.polishing import VARIANT, finalists, settle, with_twins
-from matal_core.methods.default.radio import PathLoss
-from matal_core.methods.default.refinement import Clues, Placements, Refiner
-from matal_core.methods.default.scans import pooled, scan_likelihood
-from matal_core.methods.default.search import RIVAL, Pool, choose_field, evolve, report
+from matal_core.methods.default.refinement import Field, Placements, Refiner
+from matal_core.methods.default.search import RIVAL, Pool, Refine, choose_field, evolve
 from matal_core.methods.default.straightening import straighten
-from matal_core.methods.problem import Anchor, Problem
-from matal_core.plan import Symmetry, plan_symmetries
-from matal_core.plan.grid import Grid
-from matal_core.progress import OnProgress, Progress, ignore, within
-from matal_core.sensors.front_end import FrontEnd, as_readings
-from matal_core.sensors.lidar import Lidar
+from matal_core.methods.problem import Anchor
+from matal_core.plan import Symmetry
+from matal_core.progress import OnProgress, Progress, within
 
-COARSE_CELLS = 150
-EXACT_CELLS = 220
-LEAST_SYMMETRY = 0.6  # the share of the floor that a turn or mirror image must keep, to be tried
+MANNERS = (WHOLE, LOCAL)
+PINNED_STARTS = 6
 
 
 @dataclass(frozen=True)
@@ -61,227 +53,143 @@ class Solution:
     direct: bool
 
 
-class DefaultMethod:
-    """Lays a recording on a plan.
+def solve(given: Materials, progress: OnProgress) -> Solution:
+    """Lay a recording on a plan.
 
     The search runs without pins first and is cached. A refit after a new pin repeats only the rest, and
     gives the same result as a first fit with that pin.
     """
-
-    def __init__(self, problem: Problem, front: FrontEnd, cache: Cache) -> None:
-        settings = problem.settings
-        self.problem, self.front, self.effort = problem, front, EFFORTS[settings.effort]
-        self.cache = cache.under(settings.effort, settings.seed)
-        self.plan_cache = self.cache.under(problem.plan.to_geojson(), settings.speed, problem.device.type)
-        self.all_steps = cache.get("steps", lambda: take_steps(problem.features))
-        self.laid_out = self._fine_steps(())
-        self.coarse = self._floor(Grid.over(problem.raster, COARSE_CELLS))
-        self.fine = self._floor(Grid.over(problem.raster, self.effort.cells))
-
-    def solve(self, progress: OnProgress) -> Solution:
-        progress(Progress("Learning the layout", 0))
-        pool = self.plan_cache.get("search", lambda: self._search(within(progress, 0.1, 0.75)))
-        anchors, suspects = self.problem.anchors, []
-        searched = self._coarse_steps(anchors) if pool.field else self.laid_out
-        if anchors:
-            progress(report(pool.placements, 0.75, "Fitting the pins"))
-            pool = self._obey_pins(pool, searched)
-            suspects = self._pinning(anchors, searched, self.coarse).suspects(pool.placements.positions[0])
-        progress(report(pool.placements, 0.85, "Polishing"))
+    progress(Progress("Learning the layout", 0))
+    pool = given.plan_cache.get("search", lambda: search(given, within(progress, 0.1, 0.75)))
+    anchors, suspects, size = given.problem.anchors, [], given.coarse.grid.size
+    searched = given.coarse_steps(anchors) if pool.field else given.laid_out
+    if anchors:
+        pool = obey_pins(given, pool, searched, within(progress, 0.75, 0.85))
+        suspects = given.pinning(anchors, searched, given.coarse).suspects(pool.placements.positions[0])
+    if pool.field:
         trusted = [anchor for number, anchor in enumerate(anchors) if number not in suspects]
-        steps = self._fine_steps(trusted) if pool.field else self.laid_out
-        rivals = self._polish(pool, searched, steps, trusted)
-        twins = [] if anchors else list(filter(self.coarse.indistinguishable, self._symmetries))
-        rivals, pool = with_twins(rivals, twins), replace(pool, placements=with_twins(pool.placements, twins))
-        return Solution(
-            rivals,
-            steps,
-            self.fine,
-            pool,
-            searched,
-            self._layouts[0],
-            self.laid_out,
-            suspects,
-            self._symmetries,
-            twins,
-            self._scans is not None,
+        steps = given.fine_steps(trusted)
+        refiner = given.refiner(steps, given.fine, pool.step * steps.seconds / searched.seconds, trusted)
+        chosen = finalists(pool, size, given.effort.finalists)
+        chosen = replace(chosen, positions=searched.carry(chosen.positions, steps))
+        rivals = polish(
+            chosen, refiner, pool.field.sharper(), given.effort.straightening, within(progress, 0.85, 1)
         )
+    else:
+        steps, found = searched, pool.placements
+        rivals = found[distinct(found.positions, found.scores, RIVAL * size, given.effort.finalists)]
+    twins = [] if anchors else list(filter(given.coarse.indistinguishable, given.symmetries))
+    return Solution(
+        rivals=with_twins(rivals, twins),
+        steps=steps,
+        floor=given.fine,
+        pool=replace(pool, placements=with_twins(pool.placements, twins)),
+        searched=searched,
+        layout=given.layouts[CONSENSUS],
+        laid_out=given.laid_out,
+        suspects=suspects,
+        symmetries=given.symmetries,
+        twins=twins,
+        direct=given.scans is not None,
+    )
 
-    def _search(self, progress: OnProgress) -> Pool:
-        """Match every layout to the plan, then refine and evolve the matches."""
-        steps, effort, rng = self._coarse_steps(()), self.effort, self._rng(1)
-        found, distortions = [], []
-        for done, layout in enumerate(self._layouts):
-            progress(Progress("Matching the plan", 0.25 * done / len(self._layouts)))
-            for manner in (WHOLE, LOCAL):
-                matches = self._matcher(layout, manner).search(effort.starts, effort.kept, rng)
-                found.append(self.laid_out.carry(matches.positions[:, layout.owner], steps))
-                distortions.append(float(matches.distortion.min()))
-            if done == 1 and exact.suits(self.laid_out, distortions[-2]):
-                return self._search_exactly(rng, within(progress, 0.1, 1))
-        votes, candidates = np.array([placed[0] for placed in found[::2]]), np.concatenate(found)
-        step = self._known_step(steps) or float(np.quantile(step_length(votes, steps), 0.25))
-        refiner = self._refiner(steps, self.coarse, (), step)
-        if refiner.clues.direct is not None:
-            votes = refiner.follow_clues()
-            candidates = np.r_[votes, candidates]
-            step = self._known_step(steps) or float(step_length(votes[0], steps))
-            refiner = self._refiner(steps, self.coarse, (), step)
-        field = choose_field(refiner, votes, step)
-        placements = self._evolve(
-            candidates,
-            lambda p: refiner.refine(p, field, 5, 1.5),
-            effort.generations,
-            rng,
-            within(progress, 0.4, 1),
-        )
-        return Pool(placements, field, step, votes, min(distortions[::2]))
 
-    def _search_exactly(self, rng: np.random.Generator, progress: OnProgress) -> Pool:
-        matcher = self._matcher(self._layouts[1], EXACT)
-        matches = matcher.search(5 * self.effort.starts, 4 * self.effort.kept, rng)
-        candidates = matches.positions[:, matcher.layout.owner]
-        placements = self._evolve(
-            candidates, self._rematcher(()), 1 + self.effort.generations // 4, rng, progress
-        )
-        return Pool(placements, None, 0.0, candidates[:1], float(matches.distortion.min()))
-
-    def _obey_pins(self, pool: Pool, steps: Steps) -> Pool:
-        """Match again with the pins as a cost, and let those matches compete with the pool's best."""
-        anchors, rng, field = self.problem.anchors, self._rng(2), pool.field
-        earlier = pool.placements.positions
-        earlier = earlier[distinct(earlier, pool.placements.scores, VARIANT * self.coarse.grid.size, 6)]
-        if field:
-            refiner = self._refiner(steps, self.coarse, anchors, pool.step)
-            ways = [(layout, manner) for layout in self._layouts for manner in (WHOLE, LOCAL)]
-            earlier = self._coarse_steps(()).carry(earlier, steps)
-            refine = lambda positions: refiner.refine(positions, field, 5, 1.5)  # noqa: E731
-        else:
-            ways, refine = [(self._layouts[1], EXACT)] * 3, self._rematcher(anchors)
-        found = [
-            self.laid_out.carry(
-                self._matcher(layout, manner, anchors).search(6, 1, rng).positions[:, layout.owner], steps
+def search(given: Materials, progress: OnProgress) -> Pool:
+    """Match every layout to the plan, then refine and evolve the matches."""
+    steps, effort, rng = given.coarse_steps(), given.effort, given.rng(1)
+    found: dict[Manner, list[Matches]] = {manner: [] for manner in MANNERS}
+    for number, layout in enumerate(given.layouts):
+        for manner in MANNERS:
+            matches = given.matcher(layout, manner).search(effort.starts, effort.kept, rng)
+            found[manner].append(
+                replace(matches, positions=given.laid_out.carry(matches.positions[:, layout.owner], steps))
             )
-            for layout, manner in ways
-        ]
-        placements = self._evolve(
-            np.concatenate([earlier, *found]), refine, 1, rng, ignore, self.effort.brood // 2
+        distortion = min(float(matches.distortion.min()) for matches in found[WHOLE])
+        progress(Progress("Matching the plan", 0.25 * number / len(given.layouts), distortion))
+        if number == PASSAGE and exact.suits(given.laid_out, float(found[WHOLE][-1].distortion.min())):
+            return search_exactly(given, rng, within(progress, 0.1, 1))
+    votes = np.array([matches.positions[0] for matches in found[WHOLE]])
+    candidates = np.concatenate(
+        [matches.positions for pair in zip(*found.values(), strict=True) for matches in pair]
+    )
+    step = given.known_step(steps) or float(np.quantile(step_length(votes, steps), 0.25))
+    if given.scans is not None:
+        votes = given.refiner(steps, given.coarse, step).follow_clues()
+        candidates, step = (
+            np.r_[votes, candidates],
+            given.known_step(steps) or float(step_length(votes[0], steps)),
         )
-        return replace(pool, placements=placements, votes=np.concatenate(found[::2]))
-
-    def _polish(self, pool: Pool, searched: Steps, steps: Steps, anchors: Sequence[Anchor]) -> Placements:
-        """The rivals on the fine floor, with the scores of the search."""
-        size, most = self.coarse.grid.size, self.effort.finalists
-        if not pool.field:
-            return pool.placements[
-                distinct(pool.placements.positions, pool.placements.scores, RIVAL * size, most)
-            ]
-        refiner = self._refiner(steps, self.fine, anchors, pool.step * steps.seconds / searched.seconds)
-        field, speed, rounds = pool.field.sharper(), self.problem.settings.speed, self.effort.straightening
-
-        def polished(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            positions = refiner.refine(positions, field, 2).positions
-            # Scans are matched to the walls themselves, which leaves no stretch to remove.
-            if refiner.clues.direct is not None:
-                return positions, np.zeros(len(positions))
-            return straighten(positions, steps, self.fine, refiner.clues.pinning, speed, rounds)
-
-        chosen = finalists(pool, size, most)
-        positions, unsteadiness = polished(searched.carry(chosen.positions, steps))
-        rivals = settle(replace(chosen, positions=positions), unsteadiness, size)
-        rivals.positions[:1] = polished(rivals.positions[:1])[0]
-        return rivals
-
-    def _evolve(
-        self,
-        candidates: np.ndarray,
-        refine: Callable[[np.ndarray], Placements],
-        generations: int,
-        rng: np.random.Generator,
-        progress: OnProgress,
-        brood: int = 0,
-    ) -> Placements:
-        return evolve(
-            candidates,
-            refine,
-            self.coarse.grid,
-            self._symmetries,
-            generations,
-            brood or self.effort.brood,
-            rng,
-            progress,
-        )
-
-    def _matcher(self, layout: Layout, manner: Manner, anchors: Sequence[Anchor] = ()) -> Matcher:
-        floor = self._midway if manner.midway else self.coarse
-        pinning = self._pinning(anchors, self.laid_out, floor) if anchors else None
-        return Matcher(layout, floor, manner, self._known_step(self.laid_out), pinning)
-
-    def _rematcher(self, anchors: Sequence[Anchor]) -> Callable[[np.ndarray], Placements]:
-        matcher, pinning = (
-            self._matcher(self._layouts[1], EXACT),
-            self._pinning(anchors, self.laid_out, self._midway),
-        )
-        return lambda positions: exact.rematch(positions, matcher, self.laid_out, pinning)
-
-    def _refiner(self, steps: Steps, floor: Floor, anchors: Sequence[Anchor], step: float) -> Refiner:
-        direct = None
-        if self._scans is not None:
-            scanned = self.laid_out.holding(steps.middle)
-            direct = np.where(scanned[:, None] >= 0, self._scans[scanned], 0)
-            direct = direct if floor is self.fine else pooled(direct, self.fine.grid, floor.grid)
-        clues = Clues(
-            Pinning(anchors, steps, floor.grid),
-            PathLoss.channels_of(self.front),
-            direct,
-            self.problem.settings.speed,
-        )
-        return Refiner(steps, floor, clues, step)
-
-    def _pinning(self, anchors: Sequence[Anchor], steps: Steps, floor: Floor) -> Pinning:
-        return Pinning.by_likeness(anchors, self.all_steps, steps, floor.grid)
-
-    def _floor(self, grid: Grid) -> Floor:
-        return Floor(self.problem.plan, grid, self.problem.device)
-
-    def _fine_steps(self, anchors: Sequence[Anchor]) -> Steps:
-        return self.all_steps.sampled(self.effort.fine_steps, _middle_rows(anchors))
-
-    def _coarse_steps(self, anchors: Sequence[Anchor]) -> Steps:
-        most = self.effort.coarse_steps
-        return self.all_steps.coarser(most).sampled(most, _middle_rows(anchors))
-
-    def _known_step(self, steps: Steps) -> float | None:
-        speed = self.problem.settings.speed
-        return speed and speed * steps.seconds
-
-    def _rng(self, stage: int) -> np.random.Generator:
-        """Each stage has its own generator, so that skipping a cached one changes nothing after it."""
-        return np.random.default_rng([self.problem.settings.seed, stage])
-
-    @cached_property
-    def _layouts(self) -> list[Layout]:
-        return self.cache.get(
-            "layouts", lambda: make_layouts(self.laid_out, self._rng(0), self.effort.all_layouts)
-        )
-
-    @cached_property
-    def _midway(self) -> Floor:
-        return self._floor(Grid.over(self.problem.raster, EXACT_CELLS).centred())
-
-    @cached_property
-    def _scans(self) -> np.ndarray | None:
-        if not isinstance(self.front.sensor, Lidar):
-            return None
-        rows = self.problem.features.rows[self.laid_out.middle]
-        return self.plan_cache.get(
-            "scans", lambda: scan_likelihood(as_readings(self.problem.recording.x[rows]), self.fine)
-        )
-
-    @cached_property
-    def _symmetries(self) -> list[Symmetry]:
-        return plan_symmetries(self.problem.plan, LEAST_SYMMETRY)[:7]
+    refiner = given.refiner(steps, given.coarse, step)
+    field = choose_field(refiner, votes, step)
+    placements = evolve(
+        candidates,
+        _by_field(refiner, field),
+        given,
+        effort.generations,
+        effort.brood,
+        rng,
+        within(progress, 0.4, 1),
+    )
+    return Pool(placements, field, step, votes, distortion)
 
 
-def _middle_rows(anchors: Sequence[Anchor]) -> np.ndarray:
-    return np.array([anchor.rows[len(anchor.rows) // 2] for anchor in anchors], int)
+def search_exactly(given: Materials, rng: np.random.Generator, progress: OnProgress) -> Pool:
+    """As `search`, by the layout by passage alone."""
+    effort, layout = given.effort, given.layouts[PASSAGE]
+    matches = given.matcher(layout, EXACT).search(5 * effort.starts, 4 * effort.kept, rng)
+    candidates = matches.positions[:, layout.owner]
+    placements = evolve(
+        candidates, _by_matching(given), given, 1 + effort.generations // 4, effort.brood, rng, progress
+    )
+    return Pool(placements, None, 0.0, candidates[:1], float(matches.distortion.min()))
+
+
+def obey_pins(given: Materials, pool: Pool, steps: Steps, progress: OnProgress) -> Pool:
+    """Match again with the pins as a cost, and let those matches compete with the pool's best."""
+    anchors, rng, earlier = given.problem.anchors, given.rng(2), pool.placements.positions
+    earlier = earlier[distinct(earlier, pool.placements.scores, VARIANT * given.coarse.grid.size, 6)]
+    if pool.field:
+        ways = [(layout, manner) for layout in given.layouts for manner in MANNERS]
+        refine = _by_field(given.refiner(steps, given.coarse, pool.step, anchors), pool.field)
+        earlier = given.coarse_steps().carry(earlier, steps)
+    else:
+        ways, refine = [(given.layouts[PASSAGE], EXACT)] * 3, _by_matching(given, anchors)
+    found = [
+        given.matcher(layout, manner, anchors).search(PINNED_STARTS, 1, rng).positions[0, layout.owner]
+        for layout, manner in ways
+    ]
+    votes = given.laid_out.carry(np.array(found), steps)
+    placements = evolve(
+        np.r_[earlier, votes], refine, given, 1, given.effort.brood // 2, rng, progress, "Fitting the pins"
+    )
+    return replace(pool, placements=placements, votes=votes[::2])
+
+
+def polish(
+    chosen: Placements, refiner: Refiner, field: Field, rounds: int, progress: OnProgress
+) -> Placements:
+    """The rivals among the finalists, the best first and polished twice."""
+
+    def polished(positions: np.ndarray, progress: OnProgress) -> tuple[np.ndarray, np.ndarray]:
+        progress(Progress("Polishing", 0))
+        positions = refiner.refine(positions, field, 2).positions
+        # Scans are matched to the walls themselves, which leaves no stretch to remove.
+        if refiner.clues.direct is not None:
+            return positions, np.zeros(len(positions))
+        return straighten(positions, refiner.steps, refiner.floor, refiner.clues, rounds, progress)
+
+    positions, unsteadiness = polished(chosen.positions, within(progress, 0, 0.7))
+    rivals = settle(replace(chosen, positions=positions), unsteadiness, refiner.floor.grid.size)
+    rivals.positions[:1] = polished(rivals.positions[:1], within(progress, 0.7, 1))[0]
+    return rivals
+
+
+def _by_field(refiner: Refiner, field: Field) -> Refine:
+    return partial(refiner.refine, field=field, rounds=5, loosened=1.5)
+
+
+def _by_matching(given: Materials, anchors: Sequence[Anchor] = ()) -> Refine:
+    matcher, steps = given.matcher(given.layouts[PASSAGE], EXACT), given.laid_out
+    return partial(
+        exact.rematch, matcher=matcher, steps=steps, pinning=given.pinning(anchors, steps, matcher.floor)
+    )

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from matal_core.methods.default.changes import change
 from matal_core.methods.default.floor import distinct
+from matal_core.methods.default.materials import Materials
 from matal_core.methods.default.refinement import Field, Placements, Refiner
-from matal_core.plan import Symmetry
-from matal_core.plan.grid import Grid
 from matal_core.progress import OnProgress, Progress
 from matal_core.sensors.front_end import spread_rows
 
@@ -21,6 +20,8 @@ RADIO = Field(0.3, 5, 16, path_loss=True)
 # Shares of the floor's size: nearer placements are one and the same, and farther ones are rivals.
 SAME = 0.04
 RIVAL = 0.2
+
+Refine = Callable[[np.ndarray], Placements]
 
 
 @dataclass(frozen=True)
@@ -54,19 +55,20 @@ def choose_field(refiner: Refiner, candidates: np.ndarray, step: float) -> Field
 
 def evolve(
     candidates: np.ndarray,
-    refine: Callable[[np.ndarray], Placements],
-    grid: Grid,
-    symmetries: Sequence[Symmetry],
+    refine: Refine,
+    given: Materials,
     generations: int,
     brood_size: int,
     rng: np.random.Generator,
     progress: OnProgress,
+    stage: str = "Trying placements",
 ) -> Placements:
     """Refine the candidates, then try changes to the leading ones, and the plan's symmetries on the best."""
+    grid, symmetries = given.coarse.grid, given.symmetries
     placements = thinned(refine(candidates), grid.size)
     for generation in range(generations):
         positions, scores = placements.positions, placements.scores
-        progress(report(placements, generation / generations))
+        progress(_report(placements, stage, generation / generations))
         # Rivals breed too: a lead that came only from more attention would pass for evidence.
         leaders = distinct(positions, scores, RIVAL * grid.size, 3)
         parents = np.array(leaders)[np.resize([0, 1, 0, 2, 0, 1], brood_size) % len(leaders)]
@@ -79,6 +81,7 @@ def evolve(
             ]
         placements += refine(np.array([*positions[leaders], *brood]))
         placements = thinned(placements, grid.size)
+    progress(_report(placements, stage, 1))
     return placements
 
 
@@ -89,6 +92,6 @@ def thinned(placements: Placements, size: float) -> Placements:
     return placements[chosen[np.argsort(-placements.scores[chosen], kind="stable")]]
 
 
-def report(placements: Placements, fraction: float, stage: str = "Trying placements") -> Progress:
+def _report(placements: Placements, stage: str, fraction: float) -> Progress:
     best = placements.positions[placements.scores.argmax()]
     return Progress(stage, fraction, -float(placements.scores.max()), best[spread_rows(len(best), 300)])

@@ -1,9 +1,12 @@
 """Bending a placement until its walk is steady and straight, and clear of the walls.
 
 A map of features fits a stretched placement as well as the true one. Only the motion tells them apart.
+Lengths here are shares of the floor's size.
 """
 
 from __future__ import annotations
+
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -13,125 +16,173 @@ from matal_core.devices import replayed
 from matal_core.embedding.steps import Steps
 from matal_core.methods.default.floor import Floor, step_length
 from matal_core.methods.default.pinning import Pinning
-from matal_core.methods.default.refinement import CHORD
-from matal_core.plan.raster import Raster
+from matal_core.methods.default.refinement import CHORD, Clues
+from matal_core.progress import OnProgress, Progress
 from matal_core.sensors.front_end import spread_rows
 from matal_core.sequences import pairs
 
-# Lengths are shares of the floor's size.
-REACHES = (0.1, 0.25)
-WAVES = 80
-LENGTH = 0.4
-SPEED_WIDTH = 0.25
-TURN_WIDTH = 0.3
-TURN = 0.5
-WALL = 4.0
-COVER = 7.0
-STIFFNESS = 10.0
-PIN = 5.0
+REACHES = (0.1, 0.25)  # the stretches of the walk over which its speed and its turning are judged
+WAVES, WAVE_LENGTH = 80, 0.4  # the bends
+SPEED_WIDTH, TURN_WIDTH = 0.25, 0.3  # beyond these, a change of speed or heading is taken as real
+# The weights of the terms, beside that of a steady speed.
+TURN, WALL, COVER, STIFFNESS, PIN, KNOWN_SPEED = 0.5, 4.0, 7.0, 10.0, 1.0, 10.0
 RATE = 0.003
+REPORT_EVERY = 10
+
+# From (n, steps, 2) positions to (n,) losses.
+Term = Callable[[torch.Tensor], torch.Tensor]
 
 
 def straighten(
-    positions: np.ndarray, steps: Steps, floor: Floor, pinning: Pinning, speed: float | None, rounds: int
+    positions: np.ndarray, steps: Steps, floor: Floor, clues: Clues, rounds: int, progress: OnProgress
 ) -> tuple[np.ndarray, np.ndarray]:
     """Smoothly warped (n, steps, 2) positions, and the (n,) losses that remain."""
-    grid, tensor = floor.grid, floor.tensor
-    step = float(step_length(positions[0], steps))
-    lags = [max(1, round(reach * grid.size / step / 2)) for reach in REACHES]
-    triples = [_triples(steps.seq, lag) for lag in lags]
-    if min(map(len, triples)) < 20:
+    grid = floor.grid
+    step = float(step_length(positions[0], steps)) / grid.size
+    lags = np.array([min(max(1, round(reach / step / 2)), len(steps)) for reach in REACHES])
+    if len(pairs(steps.seq, 2 * lags[-1])[0]) < 20:
         return positions, np.zeros(len(positions))
-    start = tensor((positions - grid.origin) / grid.size)
-    basis = (tensor(floor.blur(0.5 * grid.pitch)) @ floor.waves.basis(LENGTH, WAVES))[grid.cell_at(positions)]
+    start = floor.tensor((positions - grid.origin) / grid.size)
+    basis = (floor.tensor(floor.blur(0.5 * grid.pitch)) @ floor.waves.basis(WAVE_LENGTH, WAVES))[
+        grid.cell_at(positions)
+    ]
     # Whitened, so that broad and narrow bends converge alike.
     levels, axes = torch.linalg.eigh((basis.mT @ basis / len(steps)).cpu())
     whiten = (axes / (levels + 0.003 * levels[:, -1:]).sqrt()[:, None]).to(floor.device)
     basis = basis @ whiten
-
-    rows = torch.tensor(np.concatenate(triples), device=floor.device)
-    group = torch.tensor(np.repeat(range(len(lags)), list(map(len, triples))), device=floor.device)
-    lengths = (start[:, rows[:, 1:]] - start[:, rows[:, :2]]).norm(dim=-1).sum(-1)
-    usual = torch.stack([lengths[:, group == index].median(1).values for index in range(len(lags))], 1) + 1e-4
-    moving = (lengths > 0.4 * usual[:, group]).float()
-    moving /= moving.sum(1, keepdim=True).clamp(min=1) / len(lags)
-    known = tensor(np.log(2 * np.array(lags) * CHORD * speed * steps.seconds / grid.size)) if speed else None
-
-    clearance = _Clearance(floor)
-    margin = float(np.median(grid.raster.clearance)) / 2 / grid.size
-    sample = torch.tensor(spread_rows(len(steps), 250), device=floor.device)
-    cells, prior = tensor(grid.offsets / grid.size), tensor(floor.likeliest_prior(positions[0]))
-    potential = torch.zeros(len(positions), 1, len(grid), device=floor.device)
-    pinned = torch.tensor(pinning.step, device=floor.device)
-    targets = tensor((pinning.targets(positions) - grid.origin) / grid.size)
-    pin_weight = tensor(pinning.share) * PIN * min(1, 10 / max(1, len(pinning.anchors)))
+    known = (
+        None
+        if clues.speed is None
+        else floor.tensor(2 * lags * CHORD * clues.speed * steps.seconds / grid.size)
+    )
+    unsteadiness = _unsteadiness(start, steps.seq, lags, known)
+    terms = _near_walls(floor), _uncovered(floor, positions), _off_pins(clues.pinning, floor, positions)
 
     def loss_of(parameters: torch.Tensor) -> torch.Tensor:
-        bend, pace = parameters[:, :-1], usual.log() + 3 * parameters[:, -1]
+        bend, pace = parameters[:, :-1], 3 * parameters[:, -1]
         warped = start + basis @ bend
-        a, b, c = warped.index_select(1, rows.flatten()).unflatten(1, (-1, 3)).unbind(2)
-        unit = (-pace).exp().square()[:, group]
-        too_fast = ((c - a).square().sum(-1) * unit + 1e-4).log() / 2
-        turn = (a + c - 2 * b).square().sum(-1) * unit
-        motion = torch.log1p(too_fast.square() / (2 * SPEED_WIDTH**2)) + TURN * torch.log1p(
-            turn / TURN_WIDTH**2
-        )
-        loss = (motion * moving).sum(1) + STIFFNESS * (whiten @ bend).square().sum((1, 2)) / len(steps)
-        loss = loss + WALL * (1 - clearance(warped) / margin).clamp(min=0).square().log1p().mean(1)
-        with torch.no_grad():
-            logits = potential + prior.log() - torch.cdist(warped[:, sample], cells[None]).square() / 0.004
-            coupling = (logits - logits.amax(2, keepdim=True)).clamp(min=-30).softmax(2)
-            potential.add_((prior / coupling.mean(1, keepdim=True)).log()).mul_(0.9)
-        loss = loss + COVER * (warped[:, sample] - coupling @ cells).square().sum(-1).mean(1)
-        loss = (
-            loss + (pin_weight * ((warped[:, pinned] - targets).square().sum(-1) + 0.02**2).sqrt()).sum(1) / 5
-        )
-        return loss if known is None else loss + 10 * (pace - known).square().sum(1)
+        stiffness = STIFFNESS * (whiten @ bend).square().sum((1, 2)) / len(steps)
+        return sum((term(warped) for term in terms), unsteadiness(warped, pace) + stiffness)
+
+    def warped(parameters: torch.Tensor) -> np.ndarray:
+        return positions + (basis @ parameters.detach()[:, :-1]).cpu().numpy() * grid.size
 
     parameters = torch.zeros(len(positions), basis.shape[2] + 1, 2, device=floor.device, requires_grad=True)
-    momentum, power = torch.zeros_like(parameters), torch.zeros_like(parameters)
-    done = torch.zeros((), device=floor.device)
+    descend = replayed(_adam(loss_of, parameters, rounds), floor.device)
+    for done in range(rounds):
+        loss = descend()
+        if done % REPORT_EVERY == 0:
+            progress(
+                Progress(
+                    "Polishing",
+                    done / rounds,
+                    loss[0].item(),
+                    warped(parameters)[0, spread_rows(len(steps), 300)],
+                )
+            )
+    return warped(parameters), loss.cpu().numpy()
+
+
+def _adam(loss_of: Term, parameters: torch.Tensor, rounds: int) -> Callable[[], torch.Tensor]:
+    """One step of Adam, written out because importing `torch.optim` takes longer than this whole stage."""
+    momentum, power, done = (
+        torch.zeros_like(parameters),
+        torch.zeros_like(parameters),
+        parameters.new_zeros(()),
+    )
 
     def descend() -> torch.Tensor:
-        """Adam, written out because importing `torch.optim` takes longer than this whole stage."""
         loss = loss_of(parameters)
         (slope,) = torch.autograd.grad(loss.sum(), parameters)
         with torch.no_grad():
             done.add_(1)
             momentum.lerp_(slope, 0.1)
             power.lerp_(slope.square(), 0.05)
-            rate = RATE * (1 - done / rounds) / (1 - 0.9**done)
-            parameters.sub_(rate * momentum / ((power / (1 - 0.95**done)).sqrt() + 1e-8))
+            rate = RATE * (1 - done / rounds) / (1 - (done * np.log(0.9)).exp())
+            parameters.sub_(rate * momentum / ((power / (1 - (done * np.log(0.95)).exp())).sqrt() + 1e-8))
         return loss.detach()
 
-    step_once = replayed(descend, floor.device)
-    for _ in range(rounds):
-        loss = step_once()
-    return positions + (basis @ parameters.detach()[:, :-1]).cpu().numpy() * grid.size, loss.cpu().numpy()
+    return descend
 
 
-def _triples(seq: np.ndarray, lag: int) -> np.ndarray:
-    first = pairs(seq, 2 * lag)[0]
-    return first[spread_rows(len(first), 1000), None] + [0, lag, 2 * lag]
+def _unsteadiness(
+    start: torch.Tensor, seq: np.ndarray, lags: np.ndarray, known: torch.Tensor | None
+) -> Callable[[torch.Tensor, torch.Tensor], torch.Tensor]:
+    """Changes of speed and heading. Its second argument is the log of a factor on each lag's usual length."""
+    firsts = [pairs(seq, 2 * lag)[0] for lag in lags]
+    triples = [
+        first[spread_rows(len(first), 1000), None] + [0, lag, 2 * lag]
+        for first, lag in zip(firsts, lags, strict=True)
+    ]
+    rows = torch.tensor(np.concatenate(triples), device=start.device)
+    group = torch.tensor(np.repeat(range(len(lags)), list(map(len, triples))), device=start.device)
+    of_lag = (group == torch.arange(len(lags), device=start.device)[:, None]).float()
+    lengths = (start[:, rows[:, 1:]] - start[:, rows[:, :2]]).norm(dim=-1).sum(-1)
+    usual = (
+        torch.stack([part.median(1).values for part in lengths.split(list(map(len, triples)), 1)], 1) + 1e-4
+    )
+    moving = (lengths > 0.4 * usual @ of_lag).float()
+    moving /= moving.sum(1, keepdim=True).clamp(min=1) / len(lags)
+
+    def term(warped: torch.Tensor, factor: torch.Tensor) -> torch.Tensor:
+        a, b, c = warped.index_select(1, rows.flatten()).unflatten(1, (-1, 3)).unbind(2)
+        pace = usual.log() + factor
+        unit = (-2 * pace).exp() @ of_lag
+        too_fast = ((c - a).square().sum(-1) * unit + 1e-4).log() / 2
+        turn = (a + c - 2 * b).square().sum(-1) * unit
+        loss = (
+            (too_fast.square() / (2 * SPEED_WIDTH**2)).log1p() + TURN * (turn / TURN_WIDTH**2).log1p()
+        ) * moving
+        return loss.sum(1) + (0 if known is None else KNOWN_SPEED * (pace - known.log()).square().sum(1))
+
+    return term
 
 
-class _Clearance:
-    """The distance to the nearest wall, negative off the floor, as a function that has a gradient."""
+def _near_walls(floor: Floor) -> Term:
+    """Read from an image of the distance to the nearest wall, which is negative off the floor."""
+    grid, raster = floor.grid, floor.grid.raster
+    low = raster.points.min(0) - 12 * raster.pitch
+    pixel = ((raster.points - low) / raster.pitch).round().astype(int)
+    outside = np.ones(pixel.max(0) + 13, bool)
+    outside[*pixel.T] = False
+    distance = (0.5 - ndimage.distance_transform_edt(outside)) * raster.pitch
+    distance[*pixel.T] = raster.clearance
+    image = floor.tensor(distance.T / (np.median(raster.clearance) / 2))[None, None]
+    corner = floor.tensor((low - grid.origin) / grid.size)
+    half = floor.tensor((np.array(outside.shape) - 1) * raster.pitch / grid.size / 2)
 
-    def __init__(self, floor: Floor) -> None:
-        raster: Raster = floor.grid.raster
-        low = raster.points.min(0) - 12 * raster.pitch
-        pixel = ((raster.points - low) / raster.pitch).round().astype(int)
-        outside = np.ones(pixel.max(0) + 13, bool)
-        outside[*pixel.T] = False
-        distance = (0.5 - ndimage.distance_transform_edt(outside)) * raster.pitch
-        distance[*pixel.T] = raster.clearance
-        self._image = floor.tensor(distance.T / floor.grid.size)[None, None]
-        self._low = floor.tensor((low - floor.grid.origin) / floor.grid.size)
-        self._half = floor.tensor((np.array(outside.shape) - 1) * raster.pitch / floor.grid.size / 2)
+    def term(warped: torch.Tensor) -> torch.Tensor:
+        places = ((warped - corner) / half - 1)[None]
+        room = torch.nn.functional.grid_sample(image, places, padding_mode="border", align_corners=True)[0, 0]
+        return WALL * (1 - room).clamp(min=0).square().log1p().mean(1)
 
-    def __call__(self, positions: torch.Tensor) -> torch.Tensor:
-        places = ((positions - self._low) / self._half - 1)[None]
-        return torch.nn.functional.grid_sample(
-            self._image, places, padding_mode="border", align_corners=True
-        )[0, 0]
+    return term
+
+
+def _uncovered(floor: Floor, positions: np.ndarray) -> Term:
+    """The cost of transport to the expected coverage, by one more Sinkhorn iteration at each call."""
+    sample = torch.tensor(spread_rows(positions.shape[1], 250), device=floor.device)
+    cells, prior = (
+        floor.tensor(floor.grid.offsets / floor.grid.size),
+        floor.tensor(floor.likeliest_prior(positions[0])),
+    )
+    potential = torch.zeros(len(positions), 1, len(cells), device=floor.device)
+
+    def term(warped: torch.Tensor) -> torch.Tensor:
+        points = warped.index_select(1, sample)
+        with torch.no_grad():
+            logits = potential + prior.log() - torch.cdist(points, cells[None]).square() / 0.004
+            coupling = (logits - logits.amax(2, keepdim=True)).clamp(min=-30).softmax(2)
+            potential.add_((prior / coupling.mean(1, keepdim=True)).log()).mul_(0.9)
+        return COVER * (points - coupling @ cells).square().sum(-1).mean(1)
+
+    return term
+
+
+def _off_pins(pinning: Pinning, floor: Floor, positions: np.ndarray) -> Term:
+    pinned = torch.tensor(pinning.step, device=floor.device)
+    targets = floor.tensor((pinning.targets(positions) - floor.grid.origin) / floor.grid.size)
+    weight = floor.tensor(PIN * pinning.share * pinning.worth)
+    return lambda warped: (
+        weight * ((warped.index_select(1, pinned) - targets).square().sum(-1) + 0.02**2).sqrt()
+    ).sum(1)

@@ -1,0 +1,112 @@
+"""A problem's steps, floors and layouts, and the matchers and refiners that are built from them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from matal_core.cache import Cache
+from matal_core.embedding.layouts import Layout, make_layouts
+from matal_core.embedding.steps import Steps, take_steps
+from matal_core.methods.default.effort import EFFORTS
+from matal_core.methods.default.floor import Floor
+from matal_core.methods.default.matching import Manner, Matcher
+from matal_core.methods.default.pinning import Pinning
+from matal_core.methods.default.radio import PathLoss
+from matal_core.methods.default.refinement import Clues, Refiner
+from matal_core.methods.default.scans import pooled, scan_likelihood
+from matal_core.methods.problem import Anchor, Problem
+from matal_core.plan import Symmetry, plan_symmetries
+from matal_core.plan.grid import Grid
+from matal_core.sensors.front_end import FrontEnd, as_readings
+from matal_core.sensors.lidar import Lidar
+
+COARSE_CELLS = 150
+MIDWAY_CELLS = 220
+LEAST_SYMMETRY = 0.6  # the share of the floor that a turn or mirror image must keep, to be tried
+
+
+class Materials:
+    """What the stages work on. The costly parts are made on first use, and cached.
+
+    Attributes:
+        laid_out: The steps that the layouts describe.
+        coarse, fine: The floors of the search and of the result.
+        plan_cache: For stages that depend on the plan too.
+    """
+
+    def __init__(self, problem: Problem, front: FrontEnd, cache: Cache) -> None:
+        settings = problem.settings
+        self.problem, self.effort, self._front = problem, EFFORTS[settings.effort], front
+        self._cache = cache.under(settings.effort, settings.seed)
+        self.plan_cache = self._cache.under(problem.plan.to_geojson(), settings.speed, problem.device.type)
+        self._all_steps = cache.get("steps", lambda: take_steps(problem.features))
+        self.laid_out = self.fine_steps()
+        self.coarse = self._floor(Grid.over(problem.raster, COARSE_CELLS))
+        self.fine = self._floor(Grid.over(problem.raster, self.effort.cells))
+
+    def fine_steps(self, anchors: Sequence[Anchor] = ()) -> Steps:
+        return self._all_steps.sampled(self.effort.fine_steps, _middle_rows(anchors))
+
+    def coarse_steps(self, anchors: Sequence[Anchor] = ()) -> Steps:
+        most = self.effort.coarse_steps
+        return self._all_steps.coarser(most).sampled(most, _middle_rows(anchors))
+
+    def known_step(self, steps: Steps) -> float | None:
+        """The length of a step in metres, if the user gave a speed."""
+        speed = self.problem.settings.speed
+        return speed and speed * steps.seconds
+
+    def rng(self, stage: int) -> np.random.Generator:
+        """Each stage has its own generator, so that skipping a cached one changes nothing after it."""
+        return np.random.default_rng([self.problem.settings.seed, stage])
+
+    def pinning(self, anchors: Sequence[Anchor], steps: Steps, floor: Floor) -> Pinning:
+        return Pinning.by_likeness(anchors, self._all_steps, steps, floor.grid)
+
+    def matcher(self, layout: Layout, manner: Manner, anchors: Sequence[Anchor] = ()) -> Matcher:
+        floor = self._midway if manner.midway else self.coarse
+        pinning = self.pinning(anchors, self.laid_out, floor) if anchors else None
+        return Matcher(layout, floor, manner, self.known_step(self.laid_out), pinning)
+
+    def refiner(self, steps: Steps, floor: Floor, step: float, anchors: Sequence[Anchor] = ()) -> Refiner:
+        direct = None
+        if self.scans is not None:
+            scanned = self.laid_out.holding(steps.middle)
+            direct = np.where(scanned[:, None] >= 0, self.scans[scanned], 0)
+            direct = direct if floor is self.fine else pooled(direct, self.fine.grid, floor.grid)
+        pinning, speed = Pinning(anchors, steps, floor.grid), self.problem.settings.speed
+        return Refiner(steps, floor, Clues(pinning, PathLoss.channels_of(self._front), direct, speed), step)
+
+    @cached_property
+    def layouts(self) -> list[Layout]:
+        return self._cache.get(
+            "layouts", lambda: make_layouts(self.laid_out, self.rng(0), self.effort.all_layouts)
+        )
+
+    @cached_property
+    def scans(self) -> np.ndarray | None:
+        """For a lidar, the log-likelihood of each of the steps `laid_out` in each fine cell."""
+        if not isinstance(self._front.sensor, Lidar):
+            return None
+        scans = as_readings(self.problem.recording.x[self.problem.features.rows[self.laid_out.middle]])
+        return self.plan_cache.get("scans", lambda: scan_likelihood(scans, self.fine))
+
+    @cached_property
+    def symmetries(self) -> list[Symmetry]:
+        return self.plan_cache.get(
+            "symmetries", lambda: plan_symmetries(self.problem.plan, LEAST_SYMMETRY)[:7]
+        )
+
+    @cached_property
+    def _midway(self) -> Floor:
+        return self._floor(Grid.over(self.problem.raster, MIDWAY_CELLS).centred())
+
+    def _floor(self, grid: Grid) -> Floor:
+        return Floor(self.problem.plan, grid, self.problem.device)
+
+
+def _middle_rows(anchors: Sequence[Anchor]) -> np.ndarray:
+    return np.array([anchor.rows[len(anchor.rows) // 2] for anchor in anchors], int)
