@@ -63,9 +63,9 @@ def run(args: list[str]) -> int:
         message = str(problem)
     except MemoryError:
         message = "This machine ran out of memory. Close other programs, or use a shorter recording."
-    from matal_app.cli.output import say
+    from matal_app.cli.output import naming_flags, say
 
-    say(f"Error: {message}", err=True)
+    say(f"Error: {naming_flags(message)}", err=True)
     return 2
 
 

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from matal_app.cli.options import ReadingFlags
+
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -19,9 +21,17 @@ def say(text: str, *, err: bool = False) -> None:
     )
 
 
+def naming_flags(message: str) -> str:
+    """The readers name an option by its keyword; on the command line it is a flag."""
+    flags = {name: "--" + name.replace("_", "-") for name in ReadingFlags.__annotations__} | {
+        "roles": "--role"
+    }
+    return re.sub(r"(?<=[Tt]he option )\w+", lambda found: flags.get(found[0], found[0]), message)
+
+
 def say_notes(notes: Iterable[str]) -> None:
     for note in notes:
-        say(f"Note: {note}")
+        say(f"Note: {naming_flags(note)}")
 
 
 def say_table(rows: Iterable[Sequence[object]]) -> None:
