@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import argparse
 import os
 import platform
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,6 +42,16 @@ def fit_cost(case: Path, *options: object) -> Cost:
     return python_cost(
         "-m", "matal_app", "fit", case / "train.npz", "--plan", case / "plan.geojson", *outputs, *options
     )
+
+
+def parts_and_scale(description: str, parts: Collection[str]) -> argparse.Namespace:
+    """The command line of a benchmark in several parts: `only` lists those to run, and `scale` sizes them."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument(
+        "--scale", type=float, default=1, help="below 1, shrinks every job, to try the script"
+    )
+    return parser.parse_args()
 
 
 def print_machine() -> None:

@@ -1,6 +1,5 @@
 """The time and peak memory of `matal fit`, as a whole process, as recordings and plans grow."""
 
-import argparse
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measuring import fit_cost, print_heading, print_machine, print_row
+from measuring import fit_cost, parts_and_scale, print_heading, print_machine, print_row
 from shapely.geometry import box
 from shapely.ops import substring
 
@@ -75,13 +74,7 @@ def describe(case: Path) -> tuple[int, int, int, float, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=JOBS, default=list(JOBS))
-    parser.add_argument(
-        "--scale", type=float, default=1, help="below 1, shrinks every job, to try the script"
-    )
-    args = parser.parse_args()
-
+    args = parts_and_scale(__doc__, JOBS)
     print_machine()
     columns = "frames", "file, MB", "floor, m²", "mean error, m", "centre, m", "seconds", "peak memory, MB"
     print_heading("`matal fit --labels` with five pins", "recording", *columns)

@@ -1,6 +1,5 @@
 """matal's speed on the CPU, each figure beside what it is compared with, in one run."""
 
-import argparse
 import tempfile
 import time
 from collections.abc import Callable
@@ -9,7 +8,7 @@ from statistics import median
 
 import numpy as np
 from cases import mean_error
-from measuring import fit_cost, print_heading, print_machine, print_row, python_cost
+from measuring import fit_cost, parts_and_scale, print_heading, print_machine, print_row, python_cost
 
 from matal_core import Localizer
 from matal_core.export import read_labels
@@ -100,12 +99,7 @@ PARTS = {"help": start_up, "fit": fit, "refit": refit, "label": label}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument(
-        "--scale", type=float, default=1, help="below 1, shrinks every job, to try the script"
-    )
-    args = parser.parse_args()
+    args = parts_and_scale(__doc__, PARTS)
     print_machine()
     for part in args.only:
         PARTS[part](args.scale)
