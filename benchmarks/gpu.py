@@ -21,9 +21,8 @@ def main() -> None:
     print(torch.cuda.get_device_name())
     panoramas = simulate_home("panorama", seed=1, frames=2000)
     # The first fit loads CUDA's libraries, which is part of starting the process.
-    print(
-        f"First fit of the process: {Localizer(device='cuda').fit(panoramas.train, panoramas.plan).report_.seconds:.1f} s"
-    )
+    first = Localizer(device="cuda").fit(panoramas.train, panoramas.plan)
+    print(f"First fit of the process: {first.report_.seconds:.1f} s")
     runs = [("2,000 panoramas", panoramas, effort, 0) for effort in ("normal", "thorough")]
     runs += [(kind, KINDS[kind](1), "normal", 5) for kind in args.kinds]
     columns = "case", "effort", "GPU, s", "CPU, s", "ratio", "GPU's error", "CPU's error"
