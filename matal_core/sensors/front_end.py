@@ -165,7 +165,7 @@ class FrontEnd:
             return MatchedFrontEnd(self, columns)
         if shape != tuple(self.shape):
             raise MatalError(
-                f"The model was fitted to frames of shape {tuple(self.shape)}, but these have the shape {shape}. "
+                f"The model was fitted to frames of shape {tuple(self.shape)}, but these are {shape}. "
                 "Use the same sensor and settings, or name the channels in both recordings."
             )
         return MatchedFrontEnd(self, None)

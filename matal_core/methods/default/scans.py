@@ -14,6 +14,7 @@ RAYS = 72
 BINS = 24
 FIELDS_OF_VIEW = (1, 3 / 4, 2 / 3, 1 / 2)  # of a turn
 UNITS = (1, 0.01, 0.001)  # metres, centimetres, millimetres
+THROUGH = 0.003  # the chance of a range that nothing explains, as through glass
 WEIGHT = 0.12  # neighbouring beams hit the same thing, so a scan is worth far fewer than RAYS of them
 
 
@@ -91,10 +92,10 @@ def _beam_table(walls: np.ndarray, root_width: float, floor: Floor) -> torch.Ten
     walls = walls[..., None]
     blur = np.hypot(0.45 * floor.grid.pitch + 0.02 * walls, width / 2)
     on_wall = np.exp(-np.square((middle - walls) / blur).clip(max=50) / 2) / (2.5 * blur)
-    free_path = 1.5 * np.median(walls)
+    free_path = np.median(walls)  # before a beam meets furniture
     on_furniture = (
         np.exp(-middle / free_path) / free_path / (1 + np.exp(((middle - walls) / blur).clip(max=30)))
     )
-    density = on_wall * np.exp(-walls / free_path) + on_furniture + 0.02 / edges[-1]
+    density = on_wall * np.exp(-walls / free_path) + on_furniture + THROUGH / edges[-1]
     ratio = np.log(density / density.mean((0, 1)))
     return torch.fft.rfft(floor.tensor(ratio), dim=1).permute(1, 2, 0).contiguous()
