@@ -26,7 +26,11 @@ FORMATS = {
 # Tenths of a millimetre; more digits would only lengthen the text formats.
 _DECIMALS = dict.fromkeys(["x", "y", "radius", "zone_confidence"], 4)
 _TEXT_COLUMNS = ("recording", "zone", "source", "timestamp", "file")
-_NUMBER_COLUMNS = {"seq": int, "frame": int, "line": "Int64"} | dict.fromkeys(["t", *_DECIMALS], float)
+_NUMBER_COLUMNS = dict.fromkeys(["t", *_DECIMALS], "float64") | {
+    "seq": "int64",
+    "frame": "int64",
+    "line": "Int64",
+}
 
 
 def format_of(path: str | Path, format: str | None = None) -> str:

@@ -98,7 +98,7 @@ def fit(
     say(f"Wrote {listed(filter(None, [out, labels, figure]))}.")
 
 
-def _say_verdict(report: Report, suggested: list[Options]) -> None:
+def _say_verdict(report: Report, suggested: list[dict]) -> None:
     say(f"Verdict: {report.verdict}")
     for reason in report.reasons:
         say(f"  {reason}")
