@@ -7,6 +7,7 @@ import math
 import numpy as np
 import shapely
 from scipy import sparse
+from scipy.ndimage import distance_transform_edt
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import cKDTree
 from shapely.geometry.base import BaseGeometry
@@ -16,7 +17,7 @@ from matal_core.errors import MatalError
 POINTS = 8000
 DOOR_PITCH = 0.4  # metres; fine enough for any door
 MOST_POINTS = 600_000
-MOST_BOUNDING_POINTS = 40_000_000
+MOST_BOUNDING_POINTS = 8_000_000
 
 
 class Raster:
@@ -54,11 +55,19 @@ class Raster:
         kept = part == np.bincount(part).argmax()
         self.points, self.clearance, self.reached = points[kept], clearance[kept], float(kept.mean())
         self.graph = (graph + graph.T)[kept][:, kept]
-        self._tree = cKDTree(self.points)
+        self._corner = np.array([xs[0], ys[0]])
+        number = np.full((len(xs), len(ys)), -1, np.int32)
+        number[columns[kept], rows[kept]] = np.arange(len(self.points))
+        self._nearest = number[
+            *distance_transform_edt(number < 0, return_distances=False, return_indices=True)
+        ]
 
     def nearest(self, xy: np.ndarray) -> np.ndarray:
-        """The index of the point nearest to each position."""
-        return self._tree.query(xy)[1]
+        """The index of the point nearest to each position; off the floor, of one of the nearest few."""
+        pixel = (
+            ((xy - self._corner) / self.pitch).round().clip(0, np.array(self._nearest.shape) - 1).astype(int)
+        )
+        return self._nearest[pixel[..., 0], pixel[..., 1]]
 
     def in_sight(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """Whether the straight step from each of `a` to each of `b` stays on the floor."""

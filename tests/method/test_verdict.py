@@ -31,7 +31,8 @@ def room(width, depth, *more):
     return Plan.from_geojson(collection([feature(box(0, 0, width, depth), "walkable"), *more]))
 
 
-def test_a_good_fit_is_trusted(home):
+def test_a_good_fit_is_trusted():
+    home = simulate_home("rssi", 1, test_frames=2)
     report = quick(home.train, home.plan).report_
     assert (report.verdict, report.rivals, report.next_steps) == ("trusted", 1, [])
 
