@@ -35,12 +35,18 @@ def read_truth(path: str | Path, frames: pd.DataFrame, **options: Any) -> np.nda
     with naming(path.name):
         kind = "folder" if path.is_dir() or path.suffix.lower() == ".zip" else reader_name(path, chosen)
         known = _from_array(path) if path.suffix.lower() == ".npy" else None
+        own = (frames["recording"] == path.name).to_numpy(bool)
         if kind in TABLES and not chosen.roles:
             known = _from_table(path, chosen, frames)
+            if 0 < own.sum() <= len(known):
+                known = _as_recorded(known, frames[own])
     if known is None:
         known = _from_recording(path, options)
     with naming(path.name):
-        xy = _matched(known, frames)
+        # One of several labelled files says nothing about the others.
+        wanted = own if own.any() and "recording" not in known else np.ones(len(frames), bool)
+        xy = np.full((len(frames), 2), np.nan)
+        xy[wanted] = _matched(known, frames[wanted])
         if not np.isfinite(xy).all(axis=1).any():
             raise MatalError(
                 "none of its positions belongs to a frame. Check that it goes with this recording."
@@ -100,6 +106,15 @@ def _from_table(path: Path, options: ReadOptions, frames: pd.DataFrame) -> pd.Da
     return known
 
 
+def _as_recorded(known: pd.DataFrame, frames: pd.DataFrame) -> pd.DataFrame:
+    """The positions in the very table that was labelled, whose own counter need not count as labels do."""
+    known = known.drop(columns=["frame", "recording", "file"], errors="ignore")
+    is_long = len(known) > frames["frame"].max() + 2
+    if is_long and "t" in known and frames["t"].is_monotonic_increasing:
+        return known.sort_values("t", kind="stable")  # it may list one device after another
+    return known
+
+
 def _matched(known: pd.DataFrame, frames: pd.DataFrame) -> np.ndarray:
     xy, several = known[["x", "y"]].to_numpy(float), frames["recording"].nunique() > 1
     key = next((name for name in ("file", "frame") if name in known and name in frames), None)
@@ -122,6 +137,7 @@ def _matched(known: pd.DataFrame, frames: pd.DataFrame) -> np.ndarray:
         t, own = frames["t"].to_numpy(float), known["t"].to_numpy(float)
         if rows is None or not np.allclose(own[rows], t, rtol=0, atol=1e-3):
             found = _interpolated(own, xy, t)
+            _check_one_clock(frames[np.isfinite(found[:, 0])])
             if rows is None or np.isfinite(found).any():
                 return found
     if rows is None:
@@ -130,6 +146,15 @@ def _matched(known: pd.DataFrame, frames: pd.DataFrame) -> np.ndarray:
             "Give one for each, or add a column t or frame."
         )
     return xy[rows]
+
+
+def _check_one_clock(frames: pd.DataFrame) -> None:
+    spans = frames.groupby("recording")["t"].agg(["min", "max"]).sort_values("min")
+    if (overlaps := spans["min"].to_numpy()[1:] < spans["max"].to_numpy()[:-1]).any():
+        first, second = spans.index[overlaps.argmax() :][:2]
+        raise MatalError(
+            f"its times fit both {first} and {second}, which overlap. Add the columns recording and frame."
+        )
 
 
 def _interpolated(own: np.ndarray, xy: np.ndarray, t: np.ndarray) -> np.ndarray:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from recording.makers import CLEAN, with_times
 
@@ -61,3 +62,30 @@ def test_truth_that_does_not_fit_is_refused_if_named_and_noted_if_found(table, c
     recording = read(CLEAN)
     assert recording.truth is None
     assert complaint in recording.intake.notes[-1]
+
+
+def labels_of(*names):
+    return pd.DataFrame(
+        [(name, n, n / 2) for name in names for n in range(4)], columns=["recording", "frame", "t"]
+    )
+
+
+def test_one_files_truth_is_not_lent_to_the_other_files(write):
+    table, labels = "t,x,y\n0,0,5\n.5,1,5\n1,2,5\n1.5,3,5\n", labels_of("a.csv", "b.csv")
+    truth = read_truth(write(table, "b.csv"), labels)
+    assert np.isnan(truth[:4]).all()
+    assert truth[4:].tolist() == EXPECTED
+    with pytest.raises(MatalError, match=r"both a\.csv and b\.csv"):
+        read_truth(write(table, "track.csv"), labels)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "frame,x,y,a\n" + "".join(f"{n + 1},{n},5,-60\n" for n in range(4)),
+        "t,x,y,device,rssi\n" + "".join(f"{n / 2},{n},5,{name},-60\n" for name in "ab" for n in range(4)),
+    ],
+    ids=["counted from 1", "one device after another"],
+)
+def test_the_labelled_table_is_its_own_truth(table, write):
+    assert read_truth(write(table, "walk.csv"), labels_of("walk.csv")).tolist() == EXPECTED
