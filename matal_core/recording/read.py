@@ -1,6 +1,7 @@
 """The front door: from files to one Recording."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -43,6 +44,8 @@ def read_recording(
     files = [_absolute(Path(path)) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     if not files:
         raise MatalError("No recording was given.")
+    if twice := [path.name for path, count in Counter(files).items() if count > 1]:
+        raise MatalError(f"{twice[0]} is given twice, and would pass for a second walk. Give each file once.")
     chosen = ReadOptions(**options)
     root = Path(os.path.commonpath([path.parent for path in files]))
     recording = _Reading(sensor, chosen).several(files, root, root.name, progress)

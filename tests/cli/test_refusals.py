@@ -44,6 +44,7 @@ def contents():
         (f"{FIT} --out m --speed 0", "above zero"),
         (f"{FIT} --out m --role x", "NAME=ROLE"),
         (f"{FIT} --out m --max-rate 0", "--max-rate must be above zero"),
+        ("fit walk.csv walk.csv --plan flat.geojson --out m", "given twice"),
         ("fit absent.csv --plan flat.geojson --out m", "absent.csv"),
         ("fit walk.csv --plan absent.geojson --out m", "absent.geojson"),
         ("fit walk.csv --plan flat.geojson --pins absent.csv --out m", "absent.csv"),
