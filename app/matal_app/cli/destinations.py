@@ -33,6 +33,15 @@ def check_ending(output: Path | None, *endings: str) -> None:
         raise MatalError(f"The name {output} must end in {endings[0]}, which is the format that it gets.")
 
 
+def make_cache_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as problem:
+        raise MatalError(
+            f"Cannot make the cache folder {folder}: {problem.strerror}. Give --cache another name."
+        ) from problem
+
+
 def _check_replaceable(output: Path, sources: list[Path]) -> None:
     if not output.is_file():
         raise MatalError(f"Cannot write {output}: it is a folder or a device. Give the name of a file.")

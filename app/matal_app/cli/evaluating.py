@@ -45,7 +45,7 @@ def evaluate(
     check_ending(figure, ".html")
     if figure and not plan:
         raise MatalError("--figure draws on the floor plan, so it needs --plan.")
-    table = read_labels(labels)
+    table = read_labels(labels, ("recording", "frame", "t", "x", "y"))
     truth = read_truth(truth_file, table, **reading)
     floor_plan = read_plan(plan, **drawing) if plan else None
     result = metrics.evaluate(table, truth, floor_plan)

@@ -9,6 +9,7 @@ from matal_app.cli.destinations import check_outputs
 from matal_app.cli.loading import load_model, plan_inputs
 from matal_app.cli.options import Options, PlanFlags, with_flags
 from matal_app.cli.output import say
+from matal_core.errors import MatalError
 from matal_core.settings import check_choice
 
 LABEL_COLUMNS = ("recording", "seq", "frame", "t", "x", "y", "zone")
@@ -37,6 +38,8 @@ def export(
     check_outputs([out], [source, *plan_inputs(plan)])
     if (format or out.suffix.lower()[1:]) == "onnx":
         load_model(source).export_onnx(out)
+    elif source.suffix.lower() == ".matal":
+        raise MatalError(f"{source} is a model, which exports only to .onnx. For labels, use `matal label`.")
     else:
         floor_plan = read_plan(plan, **drawing) if plan else None
         write_labels(read_labels(source, LABEL_COLUMNS), out, format, plan=floor_plan)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from matal_app.cli import options
-from matal_app.cli.destinations import check_ending, check_outputs
+from matal_app.cli.destinations import check_ending, check_outputs, make_cache_folder
 from matal_app.cli.loading import load_recording, plan_inputs, quick_imports, reading_notes, recording_inputs
 from matal_app.cli.options import Options, PlanFlags, ReadingFlags, with_flags
 from matal_app.cli.output import listed, say, say_json, say_notes
@@ -69,7 +69,7 @@ def fit(
     if labels:
         format_of(labels)
     if cache:
-        cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_cache_folder(cache)
     floor_plan = read_plan(plan, **drawing)
     recording = load_recording(recordings, sensor, reading)
     known = read_pins(pins, recording) if pins else []
