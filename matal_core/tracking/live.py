@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import torch
 from numpy.typing import ArrayLike
 
@@ -45,13 +46,13 @@ class LiveTracker:
         it leaves out was not measured.
         """
         front, t = self._front, float(t)
-        if not self._latest <= t < math.inf:
+        if not math.isfinite(t):
+            raise MatalError(f"The time is {t}. Give each frame a time in seconds.")
+        if t < self._latest:
             raise MatalError(
-                f"The time {t} is not after {self._latest}. Start a new live tracker for a new walk."
+                f"The time {t} is before {self._latest}. Start a new live tracker for a new walk."
             )
-        if isinstance(reading, Mapping):
-            reading = [reading.get(name, math.nan) for name in front.channels or ()]
-        frame = as_readings(np.asarray(reading))
+        frame = self._frame(reading)
         describe = front.matched(frame.shape, None)
         self._window.extend([frame] * (1 if self._window else front.sensor.window))
         self._latest, hop = t, front.sensor.hop
@@ -64,3 +65,18 @@ class LiveTracker:
         return Label(
             t, x, y, radius, self._tracker.plan.zones[int(zone)].name if zone >= 0 else None, confidence
         )
+
+    def _frame(self, reading: ArrayLike | Mapping[str, float]) -> np.ndarray:
+        channels = self._front.channels
+        if isinstance(reading, pd.Series) and reading.index.isin(channels or ()).any():
+            reading = reading.to_dict()
+        if isinstance(reading, Mapping):
+            if not channels:
+                raise MatalError("The model's channels have no names. Give each reading as an array.")
+            reading = [reading.get(name, math.nan) for name in channels]
+        try:
+            return as_readings(np.asarray(reading))
+        except (TypeError, ValueError) as problem:
+            raise MatalError(
+                f"A reading must hold numbers, or NaN where not measured: {problem}."
+            ) from problem

@@ -46,6 +46,16 @@ def test_live_uses_the_past_only_and_equals_a_frame_at_a_time(home, home_model):
         tracker.step(home.test.x[0], 0)
 
 
+def test_a_live_row_of_a_table_is_matched_by_name_and_bad_steps_are_refused(home, home_model):
+    reading = home.test.x[0]
+    row = pd.Series(reading, home.test.channels)[::-1]
+    assert home_model.live().step(row, 0).x == home_model.live().step(reading, 0).x
+    with pytest.raises(MatalError, match="must hold numbers"):
+        home_model.live().step(["weak"] * len(reading), 0)
+    with pytest.raises(MatalError, match="time in seconds"):
+        home_model.live().step(reading, np.nan)
+
+
 def test_frame_does_not_depend_on_the_rest_of_the_file(home, home_model):
     whole, part = (
         home_model.predict(walk, "frame") for walk in (home.test, home.test.take(np.arange(200, 260)))
