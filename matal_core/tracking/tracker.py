@@ -108,7 +108,7 @@ class Tracker:
         radius = np.maximum(np.sqrt(SPREAD**2 * spread + doubt), strange * 1.2 * self.grid.size)
         zone = np.where(strange, -1, self.plan.zone_at(positions))
         confidence = np.array([*zones, np.full(len(zone), np.nan)])[zone, np.arange(len(zone))]
-        return np.c_[positions, radius, zone, confidence]
+        return np.c_[positions, radius, zone, confidence.clip(0, 1)]
 
     @cached_property
     def _moments(self) -> torch.Tensor:

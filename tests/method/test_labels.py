@@ -109,6 +109,11 @@ def test_pinned_frames_are_labelled_as_pinned(home, home_model):
     assert np.flatnonzero(labels.source == "pin").tolist() == [5, 100, 101, 102, 103, 104]
 
 
+def test_rounding_never_lifts_a_confidence_above_one(home, home_model):
+    pins = [Pin(row, *home.test.truth[row]) for row in range(0, 400, 2)]
+    assert home_model.predict(home.test, pins=pins).zone_confidence.dropna().between(0, 1).all()
+
+
 def test_a_saved_model_labels_the_same(home, home_model, tmp_path):
     home_model.save(tmp_path / "home.matal")
     loaded = Localizer.load(tmp_path / "home.matal")
