@@ -8,6 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 import torch
 
+from matal_core.errors import MatalError
 from matal_core.sensors.sensor import Sensor
 
 DELAYS = 24
@@ -28,6 +29,11 @@ class Csi(Sensor):
 
     @classmethod
     def tuned(cls, pairs: np.ndarray, interval: float) -> Self:
+        if pairs.shape[-1] < 2:
+            raise MatalError(
+                f"CSI needs its tones on the last axis, but these frames have the shape {pairs.shape[2:]}. "
+                "Give each as (antennas, tones)."
+            )
         return cls(window=int(np.clip(round(HOP_SECONDS / interval), 4, 64)), hop=HOP_SECONDS)
 
     def describe(self, windows: np.ndarray) -> np.ndarray:

@@ -58,3 +58,9 @@ def test_a_long_rest_is_squeezed_out(home):
 def test_frames_of_the_wrong_shape_name_the_sensor_kind(home):
     with pytest.raises(MatalError, match=r"panorama needs each frame to be a picture.*shape \(12,\)"):
         FrontEnd.fit(home.train, KINDS["panorama"])
+
+
+def test_csi_with_its_tones_on_the_wrong_axis_is_refused():
+    recording = Recording(np.ones((50, 30, 1), complex), np.arange(50), np.zeros(50, int))
+    with pytest.raises(MatalError, match=r"shape \(30, 1\)"):
+        FrontEnd.fit(recording, KINDS["csi"])
