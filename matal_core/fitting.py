@@ -168,6 +168,11 @@ def _describe(
         "features", lambda: FrontEnd.fit(recording, kind, progress)
     )
     usable = features.measured[pairs(features.seq, 2)[0]].sum()
+    if usable < FEWEST_FRAMES and (hop := front.sensor.hop):
+        raise MatalError(
+            f"The recording is too short or too still: a fit needs {FEWEST_FRAMES * hop:g} s of movement, "
+            f"and it has {usable * hop:g} s. Record a few minutes of walking, or check its times."
+        )
     if usable < FEWEST_FRAMES:
         raise MatalError(
             f"The recording is too short: a fit needs {FEWEST_FRAMES} usable frames in unbroken stretches, "

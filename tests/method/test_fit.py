@@ -8,7 +8,7 @@ import pytest
 import shapely.affinity
 from shapely.geometry import mapping, shape
 
-from matal_core import Localizer, MatalError, Pin, Plan
+from matal_core import Localizer, MatalError, Pin, Plan, Recording
 from matal_core.errors import Cancelled
 from matal_core.evaluation.metrics import evaluate
 from matal_core.methods.default import materials, recipe
@@ -111,3 +111,10 @@ def test_impossible_pins_are_refused(home, pin, message):
 def test_a_few_frames_are_refused(home):
     with pytest.raises(MatalError, match="too short"):
         quick(home.train.take(np.arange(20)), home.plan)
+
+
+def test_a_burst_of_many_packets_is_refused_in_seconds_and_not_in_frames(home):
+    packets = np.random.default_rng(0).normal(size=(2000, 2, 30)) + 5j
+    burst = Recording(packets, np.arange(2000) / 1000, np.zeros(2000, int), sensor="csi")
+    with pytest.raises(MatalError, match=r"needs 7\.5 s of movement"):
+        quick(burst, home.plan)
