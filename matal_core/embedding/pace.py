@@ -66,5 +66,7 @@ def measure_pace(values: np.ndarray, seq: np.ndarray) -> Pace:
     squared, typical = change(span)
     threshold = np.clip(10 * noise / span, 0.005 * typical, 0.08 * typical)
     still = maximum_filter1d(squared, span) < 1.5 * threshold
+    if still.all():  # with no move to set the rests against, squeezing would leave no steps
+        return Pace(stride, np.ones(len(seq)))
     # A brief calm is as likely a corridor that looks the same throughout.
     return Pace(stride, np.where(binary_opening(still, np.ones(max(span, 12))), RESTING_RATE, 1))

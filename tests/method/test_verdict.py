@@ -108,3 +108,10 @@ def test_a_known_speed_sets_the_scale_of_a_walk_that_fills_only_part_of_the_floo
     true = walk.truth.std(0).sum()
     assert spread[0] == pytest.approx(true, rel=0.2)
     assert spread[1] > 1.3 * true
+
+
+def test_a_short_recording_from_a_frozen_sensor_is_unreliable():
+    frozen = Recording(np.full((120, 12), -60.0), np.arange(120) / 3, np.zeros(120, int), sensor="rssi")
+    model = quick(frozen, room(5, 3))
+    assert model.report_.verdict == "unreliable"
+    assert np.isfinite(model.labels_[["x", "y", "radius"]]).all().all()
