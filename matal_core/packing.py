@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from safetensors import safe_open
-from safetensors.numpy import save
+from safetensors.numpy import load_file, save
 
 from matal_core.files import writing
 
@@ -36,6 +36,11 @@ def write_tree(tree: Any, path: str | Path, **labels: str) -> None:
 def read_labels(path: str | Path) -> dict[str, str]:
     with safe_open(path, "numpy") as file:
         return file.metadata() or {}
+
+
+def all_finite(path: str | Path) -> bool:
+    """Whether no array holds a NaN or an infinity."""
+    return all(np.isfinite(array).all() for array in load_file(path).values())
 
 
 def read_tree(path: str | Path, classes: Iterable[type]) -> Any:

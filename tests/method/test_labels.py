@@ -136,6 +136,14 @@ def test_newer_cut_and_foreign_model_files_are_refused(home_model, tmp_path):
         Localizer.load(path)
 
 
+def test_a_model_with_a_blanked_block_is_refused(home_model, tmp_path):
+    path = tmp_path / "model.matal"
+    home_model.save(path)
+    path.write_bytes(path.read_bytes()[:-512] + b"\xff" * 512)
+    with pytest.raises(MatalError, match="not a whole matal model"):
+        Localizer.load(path)
+
+
 def test_the_onnx_network_gives_the_positions_of_the_mode_frame(home, home_model, tmp_path):
     import onnxruntime
 
