@@ -75,7 +75,9 @@ def _about_the_recording(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _about_the_placement(evidence: Evidence, solution: Solution, to_pin: str) -> Iterator[Finding]:
-    floor, pin_one = solution.floor, f"Pin {to_pin}, or pick the right placement."
+    # The paper's method keeps no rival to pick, and the polish may have kept none either.
+    can_pick = len(solution.rivals.positions) > 1 and not evidence.second_opinion
+    floor, pin_one = solution.floor, f"Pin {to_pin}{', or pick the right placement' * can_pick}."
     # Three pins fix which way round a walk lies, however loosely it fits the plan.
     held = evidence.pinned_places >= 3
     disputed = True

@@ -115,3 +115,9 @@ def test_a_short_recording_from_a_frozen_sensor_is_unreliable():
     model = quick(frozen, room(5, 3))
     assert model.report_.verdict == "unreliable"
     assert np.isfinite(model.labels_[["x", "y", "radius"]]).all().all()
+
+
+def test_picking_a_placement_is_advised_only_where_one_is_kept():
+    home = simulate_home("rssi", 1, 600, test_frames=2)
+    report = quick(home.train, home.plan).report_
+    assert any("pick" in step for step in report.next_steps) == (report.rivals > 1)
