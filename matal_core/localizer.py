@@ -98,7 +98,7 @@ class Localizer:
             mode: `smooth` uses the whole walk, `live` its past, and `frame` each frame alone.
             pins: Frames of this recording whose place is known.
         """
-        check_choice("mode", mode, MODES)
+        check_choice("mode", str(mode), MODES)
         tracker = self._tracker
         anchors = anchors_of(pins, recording, tracker.plan, tracker.grid.raster)
         features = self._model.front.extract(recording, within(progress, 0, 0.4))

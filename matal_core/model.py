@@ -11,7 +11,7 @@ import numpy as np
 from safetensors import SafetensorError
 
 from matal_core.errors import MatalError
-from matal_core.packing import all_finite, read_labels, read_tree, write_tree
+from matal_core.packing import read_labels, read_tree, write_tree
 from matal_core.plan import Plan
 from matal_core.plan.grid import Grid
 from matal_core.plan.raster import Raster
@@ -80,7 +80,7 @@ class Model:
                     f"matal reads up to {VERSION}. Upgrade matal."
                 )
             model = read_tree(path, classes)
-            if not isinstance(model, cls) or not all_finite(path):
+            if not isinstance(model, cls):
                 raise TypeError
         except (OSError, SafetensorError, KeyError, TypeError, ValueError, RecursionError) as problem:
             raise MatalError(

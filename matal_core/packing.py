@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import hashlib
 import json
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from safetensors import safe_open
-from safetensors.numpy import load_file, save
+from safetensors.numpy import save
 
 from matal_core.files import writing
 
@@ -30,7 +31,7 @@ def write_tree(tree: Any, path: str | Path, **labels: str) -> None:
 
     text = json.dumps(tree, default=encode)
     with writing(path) as scratch:
-        scratch.write_bytes(save(arrays, {**labels, "tree": text}))
+        scratch.write_bytes(save(arrays, {**labels, "tree": text, "sha256": _digest(text, arrays)}))
 
 
 def read_labels(path: str | Path) -> dict[str, str]:
@@ -38,19 +39,30 @@ def read_labels(path: str | Path) -> dict[str, str]:
         return file.metadata() or {}
 
 
-def all_finite(path: str | Path) -> bool:
-    """Whether no array holds a NaN or an infinity."""
-    return all(np.isfinite(array).all() for array in load_file(path).values())
-
-
 def read_tree(path: str | Path, classes: Iterable[type]) -> Any:
-    """A tree from `write_tree`, in which only the given dataclasses may appear. Tuples return as lists."""
+    """A tree from `write_tree`, in which only the given dataclasses may appear. Tuples return as lists.
+
+    Raises:
+        ValueError: If the file has changed since.
+    """
     known = {kind.__name__: kind for kind in classes}
     with safe_open(path, "numpy") as file:
+        labels, names = file.metadata(), file.keys()
+        arrays = {name: file.get_tensor(name) for name in names}
+    if _digest(labels["tree"], arrays) != labels["sha256"]:
+        raise ValueError("the checksum does not match")
 
-        def decode(node: dict[str, Any]) -> Any:
-            if "$array" in node:
-                return file.get_tensor(node["$array"])
-            return known[node.pop("$class")](**node) if "$class" in node else node
+    def decode(node: dict[str, Any]) -> Any:
+        if "$array" in node:
+            return arrays[node["$array"]]
+        return known[node.pop("$class")](**node) if "$class" in node else node
 
-        return json.loads(file.metadata()["tree"], object_hook=decode)
+    return json.loads(labels["tree"], object_hook=decode)
+
+
+def _digest(text: str, arrays: dict[str, np.ndarray]) -> str:
+    digest = hashlib.sha256(text.encode())
+    for name in sorted(arrays):
+        digest.update(f"{arrays[name].dtype}{arrays[name].shape}".encode())
+        digest.update(arrays[name].data)
+    return digest.hexdigest()

@@ -10,17 +10,18 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial.distance import cdist
 
 from matal_core.embedding.prototypes import geodesics, kmeans, nearest_links
 from matal_core.embedding.slow import kernel_slow_features, slow_features
-from matal_core.embedding.steps import Steps
+from matal_core.embedding.steps import Steps, repeats_exactly
 from matal_core.sequences import pairs, shifted
 
 CONSENSUS, PASSAGE = 0, 1  # places in the list of layouts
+STRETCH = 7  # steps; look-alikes that last longer are rare
 PROTOTYPES = 100
-PASSAGE_PROTOTYPES = 260  # one merged pair of look-alikes is a short cut, so this layout has more
+PASSAGE_PROTOTYPES = 340  # one merged pair of look-alikes is a short cut, so this layout has more
 
 
 @dataclass(frozen=True)
@@ -60,10 +61,9 @@ def make_layouts(steps: Steps, rng: np.random.Generator, all_of_them: bool) -> l
         return (embedding[earlier] + 2 * embedding + embedding[later]) / 4
 
     slow = smoothed(slow_features(values, seq, 12))
-    # Two consecutive frames tell apart most places that look alike in one.
-    couples = (values[later] + values[earlier[later]]) / 2
     layouts = [
-        by_passage(couples, seq, rng),
+        # Three consecutive frames tell apart most places that look alike in one.
+        by_passage(smoothed(values), steps, rng),
         by_likeness(slow, seq, rng),
         by_likeness(kernel_slow_features(slow, seq, 200, 8, rng), seq, rng),
         by_revisits(smoothed(values), seq, rng),
@@ -78,15 +78,12 @@ def make_layouts(steps: Steps, rng: np.random.Generator, all_of_them: bool) -> l
     return [consensus(layouts, rng), *layouts]
 
 
-def _cluster(
-    embedding: torch.Tensor, seq: np.ndarray, count: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each step's prototype, the gaps between prototypes, and how often the walk passes between them."""
-    centres, owner = (part.numpy() for part in kmeans(embedding, min(count, len(embedding) // 3), rng))
+def _passes(owner: np.ndarray, seq: np.ndarray) -> np.ndarray:
+    """(k, k) how often the walk passes between two prototypes."""
     early, late = pairs(seq, 1)
-    passes = np.zeros((len(centres), len(centres)))
+    passes = np.zeros((owner.max() + 1,) * 2)
     np.add.at(passes, (owner[early], owner[late]), 1)
-    return owner, cdist(centres, centres), passes + passes.T
+    return passes + passes.T
 
 
 def _step_lengths(embedding: torch.Tensor, seq: np.ndarray) -> np.ndarray:
@@ -97,19 +94,37 @@ def _step_lengths(embedding: torch.Tensor, seq: np.ndarray) -> np.ndarray:
 
 def by_likeness(embedding: torch.Tensor, seq: np.ndarray, rng: np.random.Generator) -> Layout:
     """Link near prototypes. A link's length is the time that it takes at the embedding's local speed."""
-    owner, gaps, passes = _cluster(embedding, seq, PROTOTYPES, rng)
+    centres, owner = (part.numpy() for part in kmeans(embedding, min(PROTOTYPES, len(seq) // 3), rng))
+    gaps = cdist(centres, centres)
     near = nearest_links(gaps, 3)
     around = np.eye(len(gaps)) + 0.3 * near
     speed = around @ np.bincount(owner, _step_lengths(embedding, seq)) / (around @ np.bincount(owner)) + 1e-6
-    return Layout(owner, geodesics(2 * gaps / (speed[:, None] + speed), near | (passes >= 2))[0])
+    return Layout(owner, geodesics(2 * gaps / (speed[:, None] + speed), near | (_passes(owner, seq) >= 2))[0])
 
 
-def by_passage(embedding: torch.Tensor, seq: np.ndarray, rng: np.random.Generator) -> Layout:
+def by_passage(embedding: torch.Tensor, steps: Steps, rng: np.random.Generator) -> Layout:
     """Link only prototypes that the walk passes between, so that look-alikes make no short cuts."""
-    owner, gaps, passes = _cluster(embedding, seq, PASSAGE_PROTOTYPES, rng)
+    owner = _repeated_places(steps) if repeats_exactly(steps.values) else np.arange(len(steps))
+    if owner.max() >= PASSAGE_PROTOTYPES or len(steps) < 3 * owner.max():
+        owner = kmeans(embedding, min(PASSAGE_PROTOTYPES, len(steps) // 3), rng)[1].numpy()
+    members = embedding[np.unique(owner, return_index=True)[1]].numpy()
+    gaps, passes = cdist(members, members), _passes(owner, steps.seq)
     dwell = (passes.sum(1) + 1) / (passes.sum(1) - passes.diagonal() + 1)
     lengths = np.where(passes > 0, (dwell[:, None] + dwell) / 2, dwell.max() + gaps / (gaps.mean() + 1e-9))
     return Layout(owner, geodesics(lengths, passes > 0)[0])
+
+
+def _repeated_places(steps: Steps) -> np.ndarray:
+    """The place of each step, without noise: two are one place if a long stretch through both is the same."""
+    reading = np.unique(steps.values.round(3), axis=0, return_inverse=True)[1].ravel()
+    rows = pairs(steps.seq, STRETCH - 1)[0][:, None] + np.arange(STRETCH)
+    rows = rows[(reading[rows] != reading[rows[:, ::-1]]).any(1)]
+    rows = np.r_[rows, rows[:, ::-1]]
+    _, first, stretch = np.unique(reading[rows], axis=0, return_index=True, return_inverse=True)
+    same = sparse.coo_array(
+        (np.ones(rows.size), (rows.ravel(), rows[first[stretch.ravel()]].ravel())), shape=(len(steps),) * 2
+    )
+    return connected_components(same, directed=False)[1]
 
 
 def by_revisits(embedding: torch.Tensor, seq: np.ndarray, rng: np.random.Generator) -> Layout:

@@ -88,6 +88,13 @@ class Steps:
         return np.where(step[:, None] >= 0, positions[..., step, :], np.nan)
 
 
+def repeats_exactly(values: np.ndarray) -> bool:
+    """Whether most rows that differ from the one before have been seen before, so that there is no noise."""
+    keys = values[:, :8].round(3)
+    keys = keys[1:][(keys[1:] != keys[:-1]).any(1)]
+    return values.shape[1] >= 8 and len(np.unique(keys, axis=0)) < len(keys) / 4
+
+
 def take_steps(features: Features) -> Steps:
     values, seq, rows = features.values, features.seq, np.arange(len(features.seq))
     if not features.measured.all():
@@ -95,6 +102,8 @@ def take_steps(features: Features) -> Steps:
         values = np.nan_to_num(interpolate(values[known], known, seq), copy=False)
     pace = measure_pace(values, seq)
     size = max(1, round(min(pace.stride / 3, pace.rate.sum() / FEWEST_WANTED)))
+    if repeats_exactly(values[np.flatnonzero(pace.rate == 1)[:4000]]):
+        size = 1
     clock = np.cumsum(pace.rate) - pace.rate
     group = ((clock - clock[bounds(seq)[0]]) / size + 1e-6).astype(int)
     frames = Steps(

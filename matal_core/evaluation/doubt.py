@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from matal_core.evaluation.evidence import LOST
 from matal_core.methods.default.recipe import Solution
+from matal_core.methods.default.search import LOST
 from matal_core.methods.problem import Anchor
 from matal_core.sensors.front_end import spread_rows
 

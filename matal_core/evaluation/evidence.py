@@ -13,13 +13,12 @@ from matal_core.embedding.steps import Steps
 from matal_core.methods.default.floor import separation, step_length
 from matal_core.methods.default.pinning import BROKEN, Pinning
 from matal_core.methods.default.recipe import Solution
-from matal_core.methods.default.search import RIVAL
+from matal_core.methods.default.search import LOST, RIVAL
 from matal_core.methods.problem import Problem
 from matal_core.plan.grid import Grid
 from matal_core.sensors.front_end import spread_rows
 from matal_core.sequences import pairs
 
-LOST = 0.3  # of the floor's size: about as far off as always guessing the centre
 NO_RIVAL = 99.0
 
 

@@ -114,7 +114,7 @@ def _about_the_placement(evidence: Evidence, solution: Solution, to_pin: str) ->
             "unreliable",
             f"The paper's method lies {evidence.second_opinion * floor.grid.size:.1f} m from the default one "
             "on average.",
-            "Use the default method, or add pins.",
+            "Pin three frames far apart, and compare with a run of the default method.",
         )
 
 

@@ -43,7 +43,7 @@ def test_each_sensor_is_located_on_a_new_walk(sensor, frames, pins, most):
 
 
 def test_a_maze_is_located_to_about_a_pixel():
-    world = simulate_maze(1, test_paths=10)
+    world = simulate_maze(0, test_paths=10)  # two of its corridors look alike for several steps
     assert share_of_guessing(quick(world.train, world.plan).predict(world.test), world.test.truth) < 0.2
 
 
@@ -79,6 +79,12 @@ def test_one_wrong_pin_in_five_is_found_and_set_aside(home):
     assert f"pin on frame {pins[2].frame}" in " ".join(model.report_.reasons)
     assert model.labels_.source[pins[2].frame] == "model"
     assert share_of_guessing(model.labels_, home.train.truth) < 0.25
+
+
+def test_pins_that_bear_each_other_out_are_all_kept():
+    world = simulate_home("rssi", 1, 600, test_frames=2)
+    pins = [Pin(frame, *world.train.truth[frame]) for frame in range(0, 600, 2)]
+    assert quick(world.train, world.plan, pins).report_.suspect_pins == []
 
 
 def test_progress_rises_and_can_cancel(home):

@@ -128,6 +128,10 @@ def test_newer_cut_and_foreign_model_files_are_refused(home_model, tmp_path):
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(MatalError, match="not a whole matal model"):
         Localizer.load(path)
+    home_model.save(path)
+    path.write_bytes(path.read_bytes()[:-100] + bytes(100))
+    with pytest.raises(MatalError, match="not a whole matal model"):
+        Localizer.load(path)
     write_tree({"$class": "Popen", "args": "true"}, path, format="matal model", version="1")
     with pytest.raises(MatalError, match="not a whole matal model"):
         Localizer.load(path)

@@ -64,6 +64,12 @@ def test_another_buildings_plan_is_not_trusted(home):
         assert quick(home.train, other.plan).report_.verdict != "trusted"
 
 
+def test_an_ambiguous_run_keeps_a_rival_to_pick():
+    world = simulate_home("rssi", 1, 600, test_frames=2)
+    report = quick(world.train, world.plan).report_
+    assert (report.verdict, report.rivals > 1) == ("ambiguous", True)
+
+
 def test_a_plan_in_pieces_is_unreliable():
     report = quick(walk_in(10, 5, 500), room(10, 5, feature(LineString([(6, 0), (6, 5)]), "wall"))).report_
     assert report.verdict == "unreliable"

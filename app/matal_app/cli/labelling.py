@@ -42,6 +42,12 @@ def label(
         labels = localizer.predict(recording, mode, pins=known, progress=progress)
     write_labels(labels, out, plan=localizer.plan_)
     verdict, notes = localizer.report_.verdict, reading_notes(recording)
+    unplaced = (labels["radius"] > localizer.plan_.floor.area**0.5 / 2).mean()
+    if verdict == "trusted" and unplaced > 0.2:
+        notes.append(
+            f"{unplaced:.0%} of the frames are unlike the fitted ones, so their radius covers much of the floor. "
+            "Check that the sensor and the building are the same."
+        )
     if json:
         return say_json({"frames": len(labels), "verdict": verdict, "notes": notes})
     say_notes(notes)

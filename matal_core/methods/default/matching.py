@@ -127,7 +127,11 @@ class Matcher:
         loss = result.distortion + 15 * manner.epsilons[1] * result.divergence
         if bias is not None:
             loss += (bias * result.coupling).sum((1, 2))
-        positions = floor.positions_of(result.coupling / problem.supply[:, None])
+        beliefs = result.coupling / problem.supply[:, None]
+        if manner.midway:
+            # Between two corridors that fit equally well lies a third that does not.
+            beliefs *= tensor(self.target * floor.grid.size < 3 * floor.grid.pitch)[beliefs.argmax(2)]
+        positions = floor.positions_of(beliefs)
         return [positions, result.distortion.cpu().numpy(), loss.cpu().numpy()]
 
     def _pin_costs(self, pinning: Pinning, scales: np.ndarray, left_out: np.ndarray) -> torch.Tensor:

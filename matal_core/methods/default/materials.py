@@ -66,8 +66,12 @@ class Materials:
     def pinning(self, anchors: Sequence[Anchor], steps: Steps, floor: Floor) -> Pinning:
         return Pinning.by_likeness(anchors, self._all_steps, steps, floor.grid)
 
-    def matcher(self, layout: Layout, manner: Manner, anchors: Sequence[Anchor] = ()) -> Matcher:
-        floor = self._midway if manner.midway else self.coarse
+    def matcher(
+        self, layout: Layout, manner: Manner, anchors: Sequence[Anchor] = (), fine: bool = False
+    ) -> Matcher:
+        floor = (
+            self._floor(self.fine.grid.centred()) if fine else self._midway if manner.midway else self.coarse
+        )
         pinning = self.pinning(anchors, self.laid_out, floor) if anchors else None
         return Matcher(layout, floor, manner, self.known_step(self.laid_out), pinning)
 

@@ -76,8 +76,14 @@ class Pinning:
 
     def suspects(self, positions: np.ndarray) -> list[int]:
         """The pins that (steps, 2) positions break, if they are few. If many are, the fit is at fault."""
-        broken = np.flatnonzero(self.misses(positions[None])[0] > BROKEN * self.grid.size)
-        return broken.tolist() if len(broken) <= len(self.anchors) / 4 else []
+        broken = self.misses(positions[None])[0] > BROKEN * self.grid.size
+        # A pin is borne out by another at nearly the same time and place.
+        order = np.argsort(self.step, kind="stable")
+        for a, b in ((order[:-1], order[1:]), (order[1:], order[:-1])):
+            apart = self.distance[self.region[a], self.distance.argmin(1)[self.region[b]]]
+            near = (np.abs(self.step[a] - self.step[b]) <= 3) & (apart < BROKEN * self.grid.size / 2)
+            broken[self.pin[a][near & (self.pin[a] != self.pin[b])]] = False
+        return np.flatnonzero(broken).tolist() if broken.sum() <= len(self.anchors) / 4 else []
 
     def targets(self, positions: np.ndarray) -> np.ndarray:
         """(placements, entries, 2) the nearest positions that each entry allows."""

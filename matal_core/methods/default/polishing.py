@@ -8,7 +8,7 @@ import numpy as np
 
 from matal_core.methods.default.floor import distinct, separation
 from matal_core.methods.default.refinement import Placements
-from matal_core.methods.default.search import RIVAL, Pool
+from matal_core.methods.default.search import LOST, RIVAL, Pool
 from matal_core.plan import Symmetry
 
 VARIANT = 0.08  # of the floor's size: placements this far apart differ in a room, not in the whole
@@ -23,6 +23,11 @@ def finalists(pool: Pool, size: float, most: int) -> Placements:
     rivals = distinct(positions, scores, RIVAL * size, 1 + most // 2)
     variants = [index for index in distinct(positions, scores, VARIANT * size, most) if index not in rivals]
     hopeful = [index for index in [*rivals, *variants][: most - 1] if scores[index] > scores[0] - HOPELESS]
+    # The verdict weighs the best placement that lies elsewhere, so the user must be able to pick it.
+    elsewhere = distinct(positions, scores, LOST * size, 2)[1:]
+    hopeful += [
+        index for index in elsewhere if index not in hopeful and scores[index] > scores[0] - 2 * HOPELESS
+    ]
     # Refinement stretches a placement towards what its map fits best. The mean of the matches does not.
     agreeing = pool.votes[separation(pool.votes, positions[0]) < RIVAL * size]
     mean = np.mean([positions[0], *agreeing], 0, keepdims=True)

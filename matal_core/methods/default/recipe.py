@@ -78,6 +78,7 @@ def solve(given: Materials, progress: OnProgress) -> Solution:
     else:
         steps, found = searched, pool.placements
         rivals = found[distinct(found.positions, found.scores, RIVAL * size, given.effort.finalists)]
+        rivals = replace(rivals, positions=_by_matching(given, fine=True)(rivals.positions).positions)
     twins = [] if anchors else list(filter(given.coarse.indistinguishable, given.symmetries))
     return Solution(
         rivals=with_twins(rivals, twins),
@@ -188,8 +189,8 @@ def _by_field(refiner: Refiner, field: Field) -> Refine:
     return partial(refiner.refine, field=field, rounds=5, loosened=1.5)
 
 
-def _by_matching(given: Materials, anchors: Sequence[Anchor] = ()) -> Refine:
-    matcher, steps = given.matcher(given.layouts[PASSAGE], EXACT), given.laid_out
+def _by_matching(given: Materials, anchors: Sequence[Anchor] = (), fine: bool = False) -> Refine:
+    matcher, steps = given.matcher(given.layouts[PASSAGE], EXACT, fine=fine), given.laid_out
     return partial(
         exact.rematch, matcher=matcher, steps=steps, pinning=given.pinning(anchors, steps, matcher.floor)
     )

@@ -20,6 +20,7 @@ RADIO = Field(0.3, 5, 16, path_loss=True)
 # Shares of the floor's size: nearer placements are one and the same, and farther ones are rivals.
 SAME = 0.04
 RIVAL = 0.2
+LOST = 0.3  # about as far off as always guessing the centre
 
 Refine = Callable[[np.ndarray], Placements]
 
