@@ -66,7 +66,7 @@ def in_this_process(monkeypatch):
 
 def test_exclusions_rivals_refits_and_other_recordings(workspace, home, in_this_process):
     # The rows of the file run backwards in time, and a bare rectangle fits either way round.
-    walk = home.test
+    walk = home.train.take(np.arange(1000))
     walk = replace(walk, origin=walk.origin.assign(frame=np.arange(len(walk))[::-1]))
     site = Site.create(workspace, walk, collection([feature(box(*home.plan.floor.bounds), "walkable")]))
     excluded = [*range(20, 70), 300]

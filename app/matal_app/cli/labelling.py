@@ -45,7 +45,7 @@ def label(
     unplaced = (labels["radius"] > localizer.plan_.floor.area**0.5 / 2).mean()
     if verdict == "trusted" and unplaced > 0.2:
         notes.append(
-            f"{unplaced:.0%} of the frames are unlike the fitted ones, so their radius covers much of the floor. "
+            f"{unplaced:.0%} of the frames are unlike the fitted ones, and have a wide radius. "
             "Check that the sensor and the building are the same."
         )
     if json:
