@@ -30,7 +30,7 @@ class Effort:
 
 
 EFFORTS = {
-    "quick": Effort(False, 6, 2, 1, 4, 600, 2000, 400, 2, 40),
-    "normal": Effort(True, 24, 3, 8, 24, 1000, 3600, 500, 6, 50),
+    "quick": Effort(False, 6, 2, 1, 6, 600, 3000, 400, 2, 40),
+    "normal": Effort(True, 24, 3, 11, 24, 1000, 3600, 500, 6, 50),
     "thorough": Effort(True, 72, 6, 16, 64, 1500, 6000, 800, 10, 120),
 }

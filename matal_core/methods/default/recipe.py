@@ -23,7 +23,7 @@ from matal_core.plan import Symmetry
 from matal_core.progress import OnProgress, Progress, within
 
 MANNERS = (WHOLE, LOCAL)
-PINNED_STARTS = 6
+PINNED_STARTS = 4
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,8 @@ def search_exactly(given: Materials, rng: np.random.Generator, progress: OnProgr
 def obey_pins(given: Materials, pool: Pool, steps: Steps, progress: OnProgress) -> Pool:
     """Match again with the pins as a cost, and let those matches compete with the pool's best."""
     anchors, rng, earlier = given.problem.anchors, given.rng(2), pool.placements.positions
-    earlier = earlier[distinct(earlier, pool.placements.scores, VARIANT * given.coarse.grid.size, 6)]
+    apart = VARIANT * given.coarse.grid.size
+    earlier = earlier[distinct(earlier, pool.placements.scores, apart, 5)]
     if pool.field:
         ways = [(layout, manner) for layout in given.layouts for manner in MANNERS]
         refine = _by_field(given.refiner(steps, given.coarse, pool.step, anchors), pool.field)
@@ -160,8 +161,10 @@ def obey_pins(given: Materials, pool: Pool, steps: Steps, progress: OnProgress) 
         for layout, manner in ways
     ]
     votes = given.laid_out.carry(np.array(found), steps)
+    candidates = np.r_[earlier, votes]
+    candidates = candidates[distinct(candidates, np.zeros(len(candidates)), apart, len(candidates))]
     placements = evolve(
-        np.r_[earlier, votes], refine, given, 1, given.effort.brood // 2, rng, progress, "Fitting the pins"
+        candidates, refine, given, 1, given.effort.brood // 3, rng, progress, "Fitting the pins"
     )
     return replace(pool, placements=placements, votes=votes[::2])
 
