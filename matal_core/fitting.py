@@ -111,7 +111,7 @@ def fit(
     support = plausibility(solution.rivals.lead()[1])[: len(placements)]
     kept = int(np.clip((support > 0.1).sum(), 2, MOST_RIVALS)) if findings[0].verdict == "ambiguous" else 1
     placements, support = placements[:kept], support[:kept]
-    doubt, disagreement = doubts(solution, placements[0], evidence.walked)
+    doubt, disagreement = doubts(solution, placements[0])
     rows = _rows_on_the_move(steps, features)
     report = Report(
         verdict=findings[0].verdict,

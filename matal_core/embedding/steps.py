@@ -59,10 +59,11 @@ class Steps:
             values, first, last, self.seq[cuts], self.seconds * size, self.stride / size, self.moving
         )
 
-    def sampled(self, most: int, including: np.ndarray) -> Steps:
-        """About `most` steps in stretches spread evenly over the recording, and those round some rows."""
-        stretch = np.arange(len(self)) // STRETCH
-        spread = np.flatnonzero(np.isin(stretch, spread_rows(stretch[-1] + 1, 1 + most // STRETCH)))
+    def sampled(self, most: int, including: np.ndarray, within: Steps | None = None) -> Steps:
+        """About `most` steps in evenly spread stretches, `within` another sample, and those round some rows."""
+        allowed = np.arange(len(self)) if within is None else np.flatnonzero(within.holding(self.middle) >= 0)
+        stretch = np.arange(len(allowed)) // STRETCH
+        spread = allowed[np.isin(stretch, spread_rows(stretch[-1] + 1, 1 + most // STRETCH))]
         wanted = np.unique(self.holding(including))
         wanted = wanted[spread_rows(len(wanted), most // 16), None] + np.arange(-4, 5)
         kept = np.union1d(spread, wanted.clip(0, len(self) - 1))

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
+from matal_core.methods.default.floor import ampleness
 from matal_core.methods.default.recipe import Solution
 from matal_core.methods.default.search import LOST
 from matal_core.methods.problem import Anchor
 from matal_core.sensors.front_end import spread_rows
 
 LEAST_DOUBT = 0.08  # of the floor's size: what even an undisputed placement is off by
-AMPLE_WALK = 60  # in sizes of the floor; a shorter walk leaves more stretch unseen
 DISPUTE = 0.8  # times the root-mean-square distance to the other placements
 SUGGESTIONS = 12
 
@@ -23,7 +23,7 @@ def plausibility(certainty: np.ndarray) -> np.ndarray:
     return np.exp(-(certainty.clip(0, 20) ** 2) / 4)
 
 
-def doubts(solution: Solution, positions: np.ndarray, walked: float) -> tuple[np.ndarray, np.ndarray]:
+def doubts(solution: Solution, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(cells,) in metres: how far the map may be off if it is right as a whole, and more if it may not be.
 
     `positions` are those that will be reported: the solution's best, or the paper's method's.
@@ -43,10 +43,9 @@ def doubts(solution: Solution, positions: np.ndarray, walked: float) -> tuple[np
         near_cell = blur[grid.cell_at(at)] + 1e-7
         return squares @ near_cell / near_cell.sum(0)
 
-    # A nearly exact match leaves little stretch.
-    least = (
-        LEAST_DOUBT * grid.size * np.clip(AMPLE_WALK / walked, 1, 4) * (1 if solution.pool.field else 0.35)
-    ) ** 2
+    # A short walk leaves more stretch unseen, and a nearly exact match leaves little.
+    stretch = 1 / ampleness(best, solution.steps, grid.size) if solution.pool.field else 0.35
+    least = (LEAST_DOUBT * grid.size * stretch) ** 2
     own = least + by_cell(near, searched) + 1.5 * by_cell(np.square(positions - best).sum(1), positions)
     return np.sqrt(own), np.sqrt(by_cell((far - near).clip(0), searched))
 

@@ -42,6 +42,11 @@ def test_each_sensor_is_located_on_a_new_walk(sensor, frames, pins, most):
     assert share_of_guessing(model.predict(world.test), world.test.truth) < most
 
 
+def test_a_recording_that_must_be_sampled_is_located_as_well_as_a_short_one():
+    world = simulate_home("rssi", 1, 60_000, test_frames=600)
+    assert share_of_guessing(quick(world.train, world.plan).predict(world.test), world.test.truth) < 0.18
+
+
 def test_a_maze_is_located_to_about_a_pixel():
     world = simulate_maze(0, test_paths=10)  # two of its corridors look alike for several steps
     assert share_of_guessing(quick(world.train, world.plan).predict(world.test), world.test.truth) < 0.2

@@ -15,6 +15,8 @@ from matal_core.sequences import pairs
 from matal_core.tracking.emission import Waves
 from matal_core.tracking.markov import median_position, nearness
 
+AMPLE_WALK = 60  # in sizes of the floor
+
 
 class Floor:
     """A plan's cells, and what the method expects of a walk on them.
@@ -78,6 +80,11 @@ def step_length(positions: np.ndarray, steps: Steps, quantile: float = 0.6) -> n
         lag, (early, late) = 1, pairs(steps.seq, 1)
     lengths = np.linalg.norm(positions[..., late, :] - positions[..., early, :], axis=-1)
     return np.quantile(np.nan_to_num(lengths), quantile, axis=-1) / lag + 1e-9
+
+
+def ampleness(positions: np.ndarray, steps: Steps, size: float) -> float:
+    """From 1 for a walk that is long enough to show how its placement is stretched, down to 1/4."""
+    return float(np.clip(step_length(positions, steps) * len(steps) / size / AMPLE_WALK, 0.25, 1))
 
 
 def separation(a: np.ndarray, b: np.ndarray) -> np.ndarray:

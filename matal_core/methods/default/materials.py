@@ -52,7 +52,7 @@ class Materials:
 
     def coarse_steps(self, anchors: Sequence[Anchor] = ()) -> Steps:
         most = self.effort.coarse_steps
-        return self._all_steps.coarser(most).sampled(most, _middle_rows(anchors))
+        return self._all_steps.coarser(most).sampled(most, _middle_rows(anchors), self.laid_out)
 
     def known_step(self, steps: Steps) -> float | None:
         """The length of a step in metres, if the user gave a speed."""

@@ -13,7 +13,7 @@ from matal_core.plan import Symmetry
 
 VARIANT = 0.08  # of the floor's size: placements this far apart differ in a room, not in the whole
 HOPELESS = 0.8  # a deficit in score that polishing does not make up
-UNSTEADY_COST = 1.0
+MOST_UNSTEADINESS = 0.25  # beyond the steadiest finalist's; more is a walk caught on a wall, not evidence
 BLEND = 0.07
 
 
@@ -41,13 +41,14 @@ def with_twins(placements: Placements, twins: list[Symmetry]) -> Placements:
     return sum(images, best) + placements[np.arange(1, len(placements.positions))]
 
 
-def settle(polished: Placements, unsteadiness: np.ndarray, size: float) -> Placements:
+def settle(polished: Placements, unsteadiness: np.ndarray, size: float, ampleness: float) -> Placements:
     """Rank polished placements, and blend each with those that are too like it to be its rivals."""
-    ranked = replace(polished, by_lane=polished.by_lane - UNSTEADY_COST * unsteadiness[:, None])
+    unsteadiness = (unsteadiness - unsteadiness.min()).clip(max=MOST_UNSTEADINESS)
+    ranked = replace(polished, by_lane=polished.by_lane - ampleness * unsteadiness[:, None])
     positions, scores = ranked.positions, ranked.scores
     heads = distinct(positions, scores, RIVAL * size, len(scores))
     alike = separation(positions[heads, None], positions) <= RIVAL * size
-    merit = polished.scores / 2 - UNSTEADY_COST * unsteadiness
+    merit = polished.scores / 2 - unsteadiness
     weights = alike * np.exp((merit - merit[heads, None]).clip(-2, 2) / BLEND)
     return replace(
         ranked[heads], positions=np.tensordot(weights / weights.sum(1, keepdims=True), positions, 1)

@@ -11,7 +11,7 @@ import numpy as np
 from matal_core.embedding.layouts import CONSENSUS, PASSAGE, Layout
 from matal_core.embedding.steps import Steps
 from matal_core.methods.default import exact
-from matal_core.methods.default.floor import Floor, distinct, step_length
+from matal_core.methods.default.floor import Floor, ampleness, distinct, step_length
 from matal_core.methods.default.matching import EXACT, LOCAL, WHOLE, Manner, Matches
 from matal_core.methods.default.materials import Materials
 from matal_core.methods.default.polishing import VARIANT, finalists, settle, with_twins
@@ -183,7 +183,10 @@ def polish(
         return straighten(positions, refiner.steps, refiner.floor, refiner.clues, rounds, progress)
 
     positions, unsteadiness = polished(chosen.positions, within(progress, 0, 0.7))
-    rivals = settle(replace(chosen, positions=positions), unsteadiness, refiner.floor.grid.size)
+    size = refiner.floor.grid.size
+    rivals = settle(
+        replace(chosen, positions=positions), unsteadiness, size, ampleness(positions[0], refiner.steps, size)
+    )
     rivals.positions[:1] = polished(rivals.positions[:1], within(progress, 0.7, 1))[0]
     return rivals
 
