@@ -19,7 +19,7 @@ from matal_core.embedding.steps import Steps, repeats_exactly
 from matal_core.sequences import pairs, shifted
 
 CONSENSUS, PASSAGE = 0, 1  # places in the list of layouts
-STRETCH = 7  # steps; look-alikes that last longer are rare
+STRETCH = 5  # steps; look-alikes that last longer are rare
 PROTOTYPES = 100
 PASSAGE_PROTOTYPES = 340  # one merged pair of look-alikes is a short cut, so this layout has more
 

@@ -60,7 +60,7 @@ class Steps:
         )
 
     def sampled(self, most: int, including: np.ndarray, within: Steps | None = None) -> Steps:
-        """About `most` steps in evenly spread stretches, `within` another sample, and those round some rows."""
+        """About `most` steps in evenly spread stretches `within` a sample, and those round some rows."""
         allowed = np.arange(len(self)) if within is None else np.flatnonzero(within.holding(self.middle) >= 0)
         stretch = np.arange(len(allowed)) // STRETCH
         spread = allowed[np.isin(stretch, spread_rows(stretch[-1] + 1, 1 + most // STRETCH))]
@@ -104,7 +104,9 @@ def take_steps(features: Features) -> Steps:
     pace = measure_pace(values, seq)
     size = max(1, round(min(pace.stride / 3, pace.rate.sum() / FEWEST_WANTED)))
     if repeats_exactly(values[np.flatnonzero(pace.rate == 1)[:4000]]):
-        size = 1
+        # Without noise nothing needs averaging, and a rest is a reading that stays the same.
+        changed = np.r_[np.diff(values[:, :8].round(3), axis=0).any(1), True]
+        size, pace = 1, replace(pace, rate=np.where(changed, 1, pace.rate))
     clock = np.cumsum(pace.rate) - pace.rate
     group = ((clock - clock[bounds(seq)[0]]) / size + 1e-6).astype(int)
     frames = Steps(

@@ -17,8 +17,8 @@ from matal_core.methods.default.search import RIVAL
 from matal_core.pins import Pin
 from matal_core.plan import Plan
 
-CERTAIN = 3.2  # standard errors
-CLEAR_LEAD = 0.1
+# Pairs of a lead in score and its standard errors. A rival that differs in one room has few of the latter.
+CLEAR_LEADS = ((0.1, 3.2), (0.3, 2.0))
 MOST_DISTORTION = 0.016
 MOST_LEAPS = 0.03
 WORST_FIRST = ("unreliable", "ambiguous", "trusted")
@@ -87,7 +87,7 @@ def _about_the_placement(evidence: Evidence, solution: Solution, to_pin: str) ->
             f"The plan is the same {solution.twins[0].name}, so no walk can tell the two apart.",
             pin_one,
         )
-    elif evidence.certainty < CERTAIN or evidence.lead < CLEAR_LEAD:
+    elif not any(evidence.lead >= lead and evidence.certainty >= errors for lead, errors in CLEAR_LEADS):
         yield Finding("ambiguous", _rival_in_words(solution), pin_one)
     elif evidence.votes < 0.3 and not held:
         yield Finding(

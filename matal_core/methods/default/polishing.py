@@ -49,7 +49,7 @@ def settle(polished: Placements, unsteadiness: np.ndarray, size: float, amplenes
     heads = distinct(positions, scores, RIVAL * size, len(scores))
     alike = separation(positions[heads, None], positions) <= RIVAL * size
     merit = polished.scores / 2 - unsteadiness
-    weights = alike * np.exp((merit - merit[heads, None]).clip(-2, 2) / BLEND)
+    weights = alike * np.exp((merit - merit[heads, None]).clip(-2, 2) * ampleness**2 / BLEND)
     return replace(
         ranked[heads], positions=np.tensordot(weights / weights.sum(1, keepdims=True), positions, 1)
     )

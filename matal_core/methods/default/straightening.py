@@ -14,7 +14,7 @@ from scipy import ndimage
 
 from matal_core.devices import replayed
 from matal_core.embedding.steps import Steps
-from matal_core.methods.default.floor import Floor, step_length
+from matal_core.methods.default.floor import Floor, ampleness, step_length
 from matal_core.methods.default.pinning import Pinning
 from matal_core.methods.default.refinement import CHORD, Clues
 from matal_core.progress import OnProgress, Progress
@@ -56,7 +56,13 @@ def straighten(
         else floor.tensor(2 * lags * CHORD * clues.speed * steps.seconds / grid.size)
     )
     unsteadiness = _unsteadiness(start, steps.seq, lags, known)
-    terms = _near_walls(floor), _uncovered(floor, positions), _off_pins(clues.pinning, floor, positions)
+    # A short walk says little about its own shape, so the floor's counts for more.
+    cover = COVER / ampleness(positions[0], steps, grid.size) ** 2
+    terms = (
+        _near_walls(floor),
+        _uncovered(floor, positions, cover),
+        _off_pins(clues.pinning, floor, positions),
+    )
 
     def loss_of(parameters: torch.Tensor) -> torch.Tensor:
         bend, pace = parameters[:, :-1], 3 * parameters[:, -1]
@@ -159,7 +165,7 @@ def _near_walls(floor: Floor) -> Term:
     return term
 
 
-def _uncovered(floor: Floor, positions: np.ndarray) -> Term:
+def _uncovered(floor: Floor, positions: np.ndarray, weight: float) -> Term:
     """The cost of transport to the expected coverage, by one more Sinkhorn iteration at each call."""
     sample = torch.tensor(spread_rows(positions.shape[1], 250), device=floor.device)
     cells, prior = (
@@ -174,7 +180,7 @@ def _uncovered(floor: Floor, positions: np.ndarray) -> Term:
             logits = potential + prior.log() - torch.cdist(points, cells[None]).square() / 0.004
             coupling = (logits - logits.amax(2, keepdim=True)).clamp(min=-30).softmax(2)
             potential.add_((prior / coupling.mean(1, keepdim=True)).log()).mul_(0.9)
-        return COVER * (points - coupling @ cells).square().sum(-1).mean(1)
+        return weight * (points - coupling @ cells).square().sum(-1).mean(1)
 
     return term
 
