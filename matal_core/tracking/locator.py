@@ -19,6 +19,7 @@ from matal_core.tracking.markov import nearness
 FIELDS = ((0.6, 0.5), (0.25, 0.3), (0.08, 0.1))
 MOST_ROWS = 8000
 DIMENSIONS = 40
+BETWEEN = 50.0  # times the change within a cell, added to the noise
 CAUTION = 0.55  # the map was fitted to its own positions, so it looks more exact than it is
 
 Layers = Sequence[Sequence[np.ndarray]]
@@ -102,7 +103,10 @@ def learn_map(
     field = min(FIELDS, key=lambda field: float(noises[field].logdet()))
     means, variance, _ = fit(field, counts.sum(0), totals.sum(0))
     expected = member @ means
-    directions = leading_directions(expected.T @ expected / len(rows), noises[field], DIMENSIONS, 1e-4)
+    # A frame between two centres must be likely in both cells, or labels would snap to the centres.
+    off_centre = means[member.argmax(1)] - expected
+    noise = noises[field] + BETWEEN * off_centre.T @ off_centre / len(rows)
+    directions = leading_directions(expected.T @ expected / len(rows), noise, DIMENSIONS, 1e-4)
     layers = [(directions.numpy(), np.zeros(directions.shape[1], np.float32))]
     encoded = (means @ directions).numpy()
     weight = CAUTION * _independence(features, positions, rows, grid, layers, encoded)
