@@ -16,7 +16,7 @@ from matal_core.files import writing
 from matal_core.progress import OnProgress, Progress, within
 
 METRICS = ("mean", "median", "p90", "zone_accuracy", "inside_radius")
-LIBRARIES = ("matal", "torch", "numpy", "scipy", "scikit-learn", "pot", "shapely")
+LIBRARIES = ("matal", "torch", "numpy", "scipy", "pandas", "shapely")
 FITTING_SHARE = 0.95
 
 
