@@ -19,6 +19,7 @@ from matal_core.sensors.images import Image, Panorama
 from matal_core.sensors.lidar import Lidar
 from matal_core.sensors.radio import Ranges, Rssi
 from matal_core.sensors.sensor import Sensor
+from matal_core.sequences import bounds, starts
 
 KINDS: dict[str, type[Sensor]] = {
     "rssi": Rssi,
@@ -63,13 +64,12 @@ def described_rows(t: np.ndarray, seq: np.ndarray, hop: float) -> np.ndarray:
     """The first frame of each hop. Hops follow the clock, so cutting a file does not move them."""
     if not hop:
         return np.arange(len(t))
-    return np.flatnonzero(np.r_[True, (np.diff(t // hop) != 0) | (np.diff(seq) != 0)])
+    return np.flatnonzero(starts(t // hop) | starts(seq))
 
 
 def windows_of(recording: Recording, rows: np.ndarray, window: int) -> Iterator[np.ndarray]:
     """Blocks of (rows, window, ...) readings. A window repeats the first frame of its sequence."""
-    starts = np.array([stretch.start for stretch in recording.sequences()])
-    first = starts[np.searchsorted(starts, rows, side="right") - 1]
+    first = bounds(recording.seq)[0][rows]
     block = max(1, BLOCK_VALUES // (window * math.prod(recording.x.shape[1:])))
     for at in range(0, len(rows), block):
         wanted = np.maximum(
