@@ -1,6 +1,7 @@
 """The first page, and the frame around all pages."""
 
 import re
+import sys
 
 import pytest
 from app.browsing import choose, drop, in_url, settle
@@ -98,7 +99,7 @@ def test_an_exported_project_imports_again(visit, workspace, home, tmp_path):
     assert [each.frames for each in workspace.recordings.list(in_url(page, "project"))] == [len(home.test)]
 
 
-def test_a_fault_of_ours_is_a_short_message_and_the_page_goes_on(caplog):
+def test_a_fault_of_ours_is_a_short_message_and_the_page_goes_on(caplog, monkeypatch):
     def faulty_page():
         import streamlit as st
         from matal_app import ui
@@ -107,6 +108,8 @@ def test_a_fault_of_ours_is_a_short_message_and_the_page_goes_on(caplog):
             raise KeyError("a detail for the log")
         st.text("The rest of the page")
 
+    # Streamlit leaves its script as `__main__`, which every process that a later test spawns would run.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     page = AppTest.from_function(faulty_page, default_timeout=60).run()
     assert [error.value for error in page.error] == [UNEXPECTED]
     assert (len(page.exception), len(page.text)) == (0, 1)
