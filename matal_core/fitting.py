@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
+from scipy.linalg import block_diag
+from scipy.spatial.distance import cdist
 
 from matal_core.anchors import anchors_of, on_features
 from matal_core.cache import Cache
@@ -28,6 +30,8 @@ from matal_core.methods.default.refinement import Field, Placements
 from matal_core.methods.default.search import Pool
 from matal_core.methods.ot_isomap import OtIsomapFit, fit_ot_isomap, sensor_for
 from matal_core.methods.problem import Problem
+from matal_core.methods.survey.mapping import Survey
+from matal_core.methods.survey.placing import solve_by_survey
 from matal_core.model import Model
 from matal_core.pins import Pin
 from matal_core.plan import Plan, Symmetry
@@ -36,6 +40,7 @@ from matal_core.progress import OnProgress, Progress, ignore, within
 from matal_core.recording import Recording
 from matal_core.report import Diagnostics, Report
 from matal_core.sensors.front_end import KINDS, Features, FrontEnd, spread_rows, typical_interval
+from matal_core.sensors.lidar import RAYS, Lidar
 from matal_core.sensors.sensor import Sensor
 from matal_core.sensors.zero_phase import ZeroPhasePanorama
 from matal_core.sequences import interpolate, pairs, shifted
@@ -54,6 +59,7 @@ CACHED = (
     Pool,
     Placements,
     Field,
+    Survey,
     Symmetry,
     OtIsomapFit,
     ZeroPhasePanorama,
@@ -88,7 +94,8 @@ def fit(
     ours = replace(settings, effort="quick") if by_paper else settings
     problem = Problem(recording, features, plan, raster, on_features(anchors, features.rows), ours, device)
     materials = Materials(problem, front, cache.under(sensor))
-    solution = solve(materials, within(progress, 0.1, 0.25 if by_paper else 0.9))
+    solving = within(progress, 0.1, 0.25 if by_paper else 0.9)
+    solution = solve_by_survey(materials, solving) or solve(materials, solving)
     steps, grid, placements = solution.steps, solution.floor.grid, solution.rivals.positions
     trusted = [anchor for number, anchor in enumerate(anchors) if number not in solution.suspects]
     picture, network = _picture(solution), None
@@ -125,15 +132,21 @@ def fit(
         suggested_frames=label_row[to_pin].tolist(),
         scores={name: round(float(value), 4) for name, value in asdict(evidence).items()},
     )
+    familiarity = Familiarity.of(features.values[rows])
+    locators = [_locator(features, rows, solution, positions, network, doubt) for positions in placements]
+    if (survey := solution.survey) and not by_paper:
+        locators = [locator.seeing(survey.sight(rival, raster)) for rival, locator in enumerate(locators)]
+        front = _with_rays(front, Lidar(hop=front.sensor.hop, view=survey.view, unit=materials.unit or 1))
+        features = front.extract(recording)
     model = Model(
         settings,
         report,
         plan.to_geojson(),
         front,
-        Familiarity.of(features.values[rows]),
+        familiarity,
         grid.points,
         typical_interval(features.t, features.seq),
-        [_locator(features, rows, solution, positions, network, doubt) for positions in placements],
+        locators,
         np.maximum(disagreement, grid.size * (report.verdict == "unreliable"))
         * (report.verdict != "trusted"),
     )
@@ -181,6 +194,16 @@ def _describe(
     return front, features
 
 
+def _with_rays(front: FrontEnd, sensor: Lidar) -> FrontEnd:
+    """The front end whose features are followed by each scan's rays, as they are."""
+    basis, loadings = (
+        block_diag(part, np.eye(RAYS, dtype=part.dtype)) for part in (front.basis, front.loadings)
+    )
+    return replace(
+        front, sensor=sensor, centre=np.pad(front.centre, (0, RAYS)), basis=basis, loadings=loadings
+    )
+
+
 def _rows_on_the_move(steps: Steps, features: Features) -> np.ndarray:
     """The measured rows of the steps, with no more from a rest than from a few moving steps."""
     lengths = steps.last + 1 - steps.first
@@ -210,8 +233,15 @@ def _locator(
 
 
 def _picture(solution: Solution) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The consensus layout in a plane: its steps, its prototypes, and the links between near ones."""
-    layout, prototypes = solution.layout, solution.layout.flattened()
+    """The consensus layout in a plane: its steps, its prototypes, and the links between near ones.
+
+    A survey has no layout but its own path.
+    """
+    if (layout := solution.layout) is None:
+        path = (solution.rivals.positions[0] - solution.floor.grid.points.mean(0)) / solution.floor.grid.size
+        prototypes = path[spread_rows(len(path), 150)]
+        return path, prototypes, np.argwhere(np.triu(nearest_links(cdist(prototypes, prototypes), 3), 1))
+    prototypes = layout.flattened()
     owner = layout.owner[solution.laid_out.most_like(solution.steps, np.arange(len(solution.steps)))]
     # Averaged with its neighbours in time, a step lies between prototypes and not on one.
     embedding = np.mean([prototypes[owner[shifted(solution.steps.seq, lag)]] for lag in range(-2, 3)], 0)

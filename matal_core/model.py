@@ -21,6 +21,7 @@ from matal_core.sensors.zero_phase import ZeroPhasePanorama
 from matal_core.settings import Settings
 from matal_core.tracking.locator import Locator
 from matal_core.tracking.novelty import Familiarity
+from matal_core.tracking.sight import Sight
 from matal_core.tracking.tracker import Tracker
 
 FORMAT = "matal model"
@@ -71,7 +72,7 @@ class Model:
     def load(cls, path: str | Path) -> Model:
         if not Path(path).is_file():
             raise MatalError(f"There is no model file {path}. Make one with `matal fit`.")
-        classes = [cls, Settings, Report, FrontEnd, Familiarity, Locator, ZeroPhasePanorama, *KINDS.values()]
+        parts = [Settings, Report, FrontEnd, Familiarity, Locator, Sight, ZeroPhasePanorama, *KINDS.values()]
         try:
             labels = read_labels(path)
             if labels["format"] == FORMAT and int(labels["version"]) > VERSION:
@@ -79,7 +80,7 @@ class Model:
                     f"{path} was made by a newer matal: its format is version {labels['version']}, and this "
                     f"matal reads up to {VERSION}. Upgrade matal."
                 )
-            model = read_tree(path, classes)
+            model = read_tree(path, [cls, *parts])
             if not isinstance(model, cls):
                 raise TypeError
         except (OSError, SafetensorError, KeyError, TypeError, ValueError, RecursionError) as problem:

@@ -11,6 +11,7 @@ from matal_core.methods.problem import Anchor
 from matal_core.sensors.front_end import spread_rows
 
 LEAST_DOUBT = 0.08  # of the floor's size: what even an undisputed placement is off by
+MISFIT_DOUBT = 0.13  # of the floor's size, for a lidar's map of which nothing lies on a wall
 DISPUTE = 0.8  # times the root-mean-square distance to the other placements
 SUGGESTIONS = 12
 
@@ -46,6 +47,9 @@ def doubts(solution: Solution, positions: np.ndarray) -> tuple[np.ndarray, np.nd
     # A short walk leaves more stretch unseen, and a nearly exact match leaves little.
     stretch = 1 / ampleness(best, solution.steps, grid.size) if solution.pool.field else 0.35
     least = (LEAST_DOUBT * grid.size * stretch) ** 2
+    if solution.survey:
+        # The fewer of a map's surfaces lie on walls, the less the plan holds it in place.
+        least = (MISFIT_DOUBT * grid.size * np.clip(solution.pool.distortion, 0.2, 1)) ** 2
     own = least + by_cell(near, searched) + 1.5 * by_cell(np.square(positions - best).sum(1), positions)
     return np.sqrt(own), np.sqrt(by_cell((far - near).clip(0), searched))
 

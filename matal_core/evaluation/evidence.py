@@ -33,7 +33,8 @@ class Evidence:
         reached: The share of the floor that can be walked to.
         lead, certainty: The least lead in score over a rival placement, and that in standard errors.
         votes: The share of the layouts whose own best match agrees with the placement.
-        distortion: How badly even the best match of a layout keeps its distances.
+        distortion: How badly even the best match of a layout keeps its distances. For a lidar's map, the
+            share of its surfaces that lie on no wall, plus its cost for passing through walls.
         leaps: The share of the steps that are too long to have been walked.
         pinned_places: How many places well apart have a pin that the placement keeps.
         broken_pins: The share of the pins that it breaks, those set aside not counted.

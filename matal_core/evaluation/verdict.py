@@ -20,6 +20,7 @@ from matal_core.plan import Plan
 # Pairs of a lead in score and its standard errors. A rival that differs in one room has few of the latter.
 CLEAR_LEADS = ((0.1, 3.2), (0.3, 2.0))
 MOST_DISTORTION = 0.016
+MOST_MISFIT = 0.75  # of a lidar's map
 MOST_LEAPS = 0.03
 WORST_FIRST = ("unreliable", "ambiguous", "trusted")
 
@@ -35,7 +36,7 @@ class Finding:
 
 def judge(evidence: Evidence, solution: Solution, pins: Sequence[Pin], to_pin: str) -> list[Finding]:
     """Findings; the first is the gravest, and gives the verdict. `to_pin` names the best frame to pin."""
-    findings = list(_about_the_recording(evidence))
+    findings = list(_about_the_recording(evidence, solution.survey is not None))
     if not findings:
         findings = list(_about_the_placement(evidence, solution, to_pin))
     if not findings:
@@ -52,7 +53,7 @@ def judge(evidence: Evidence, solution: Solution, pins: Sequence[Pin], to_pin: s
     return sorted(findings, key=lambda finding: WORST_FIRST.index(finding.verdict))
 
 
-def _about_the_recording(evidence: Evidence) -> Iterator[Finding]:
+def _about_the_recording(evidence: Evidence, surveyed: bool) -> Iterator[Finding]:
     if evidence.reached < 0.85:
         yield Finding(
             "unreliable",
@@ -66,7 +67,7 @@ def _about_the_recording(evidence: Evidence) -> Iterator[Finding]:
             "frames or a sensor that never moved.",
             "Check the sensor kind and the order of the frames, and record while walking.",
         )
-    elif evidence.walked < 8 or evidence.revisited < 0.7:
+    elif not surveyed and (evidence.walked < 8 or evidence.revisited < 0.7):
         yield Finding(
             "unreliable",
             "There are too few revisits: places are told apart by passing them more than once.",
@@ -95,7 +96,8 @@ def _about_the_placement(evidence: Evidence, solution: Solution, to_pin: str) ->
         )
     else:
         disputed = False
-    misfit = evidence.leaps > MOST_LEAPS or (evidence.distortion > MOST_DISTORTION and not solution.direct)
+    most = MOST_MISFIT if solution.survey else np.inf if solution.direct else MOST_DISTORTION
+    misfit = evidence.leaps > MOST_LEAPS or evidence.distortion > most
     if misfit and not held:
         yield Finding(
             "ambiguous" if disputed else "unreliable",

@@ -11,9 +11,11 @@ import torch
 from matal_core.embedding.slow import leading_directions
 from matal_core.plan.grid import Grid
 from matal_core.sensors.front_end import Features, spread_rows
+from matal_core.sensors.lidar import RAYS
 from matal_core.sequences import shifted
 from matal_core.tracking.emission import Waves, fit_fields, log_likelihood
 from matal_core.tracking.markov import nearness
+from matal_core.tracking.sight import Sight
 
 # (length scale, stiffness) of the maps that are tried; frames held out by time choose between them.
 FIELDS = ((0.6, 0.5), (0.25, 0.3), (0.08, 0.1))
@@ -37,6 +39,8 @@ class Locator:
         speed: Metres a second on the move.
         persistence: About how many seconds the walker keeps to one direction.
         doubt: (cells,) how far the map itself may be off, in metres.
+        sight: For a lidar, what its scans saw. The rays at the end of the features are then compared with
+            that, and the layers serve only the exported network.
     """
 
     layers: Layers
@@ -47,6 +51,7 @@ class Locator:
     speed: float
     persistence: float
     doubt: np.ndarray
+    sight: Sight | None = None
 
     def log_likelihood(self, values: np.ndarray) -> torch.Tensor:
         """(rows, cells) for (rows, d) features."""
@@ -57,6 +62,12 @@ class Locator:
 
     def doubting(self, more: np.ndarray) -> Locator:
         return replace(self, doubt=np.hypot(self.doubt, more))
+
+    def seeing(self, sight: Sight) -> Locator:
+        """This locator for features that end in a scan's rays."""
+        (weight, bias), *later = self.layers
+        layers = [(np.pad(weight, [(0, RAYS), (0, 0)]), bias), *later]
+        return replace(self, layers=layers, weight=1.0, sight=sight)
 
     def distance_in(self, seconds: np.ndarray) -> np.ndarray:
         """The length of a random step that spreads as the walk does in that time."""

@@ -30,6 +30,6 @@ class Familiarity:
         return cls(values[kept], float(max(1.3 * usual, 0.35 * values.shape[1] ** 0.5)))
 
     def strange(self, values: np.ndarray) -> np.ndarray:
-        return (
-            torch.cdist(torch.from_numpy(values), torch.from_numpy(self.examples)).amin(1) > self.limit
-        ).numpy()
+        """For (rows, d) features. Any that follow the examples' own, as a lidar's rays do, are left out."""
+        own = torch.from_numpy(values[:, : self.examples.shape[1]])
+        return (torch.cdist(own, torch.from_numpy(self.examples)).amin(1) > self.limit).numpy()

@@ -12,6 +12,7 @@ from matal_core.plan import Plan
 from matal_core.plan.grid import Grid
 from matal_core.progress import OnProgress, Progress, ignore
 from matal_core.sensors.front_end import Features
+from matal_core.sensors.lidar import RAYS
 from matal_core.sequences import starts
 from matal_core.tracking.locator import Locator
 from matal_core.tracking.markov import (
@@ -23,6 +24,7 @@ from matal_core.tracking.markov import (
     smooth,
 )
 from matal_core.tracking.novelty import Familiarity
+from matal_core.tracking.sight import Views
 from matal_core.tracking.walls import onto_floor
 
 BLOCK = 8192  # rows at a time, so that nothing is ever frames x cells
@@ -39,6 +41,7 @@ class Tracker:
         self.locator, self.familiarity, self.grid, self.plan = locator, familiarity, grid, plan
         self.motion = Motion.on(grid, locator.prior, 1.3 * float(locator.distance_in(np.array(interval))))
         self._points = torch.from_numpy(grid.offsets)
+        self._views = locator.sight and Views(grid, locator.sight)
         self._overlap = int(np.clip(12 * locator.persistence / interval, 24, 400))
 
     def track(
@@ -67,7 +70,9 @@ class Tracker:
         return estimates
 
     def likelihood(self, values: np.ndarray, measured: np.ndarray) -> torch.Tensor:
-        return as_likelihood(self.locator.log_likelihood(values).mul_(torch.from_numpy(measured)[:, None]))[0]
+        views = self._views
+        fit = views.log_likelihood(values[:, -RAYS:]) if views else self.locator.log_likelihood(values)
+        return as_likelihood(fit.mul_(torch.from_numpy(measured)[:, None]))[0]
 
     def filtered(
         self, likelihood: torch.Tensor, seconds: np.ndarray, before: torch.Tensor | None

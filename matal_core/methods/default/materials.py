@@ -21,7 +21,8 @@ from matal_core.methods.problem import Anchor, Problem
 from matal_core.plan import Symmetry, plan_symmetries
 from matal_core.plan.grid import Grid
 from matal_core.sensors.front_end import FrontEnd, as_readings
-from matal_core.sensors.lidar import Lidar
+from matal_core.sensors.lidar import UNITS, Lidar
+from matal_core.tracking.sight import free_path
 
 COARSE_CELLS = 150
 MIDWAY_CELLS = 220
@@ -59,6 +60,10 @@ class Materials:
         speed = self.problem.settings.speed
         return speed and speed * steps.seconds
 
+    def ranges(self, steps: Steps) -> np.ndarray:
+        """(steps, beams) a lidar's scans in metres, NaN where a beam did not return."""
+        return self._scans(steps) * (self.unit or 1)
+
     def rng(self, stage: int) -> np.random.Generator:
         """Each stage has its own generator, so that skipping a cached one changes nothing after it."""
         return np.random.default_rng([self.problem.settings.seed, stage])
@@ -93,10 +98,22 @@ class Materials:
     @cached_property
     def scans(self) -> np.ndarray | None:
         """For a lidar, the log-likelihood of each of the steps `laid_out` in each fine cell."""
-        if not isinstance(self._front.sensor, Lidar):
+        if self.unit is None:
             return None
-        scans = as_readings(self.problem.recording.x[self.problem.features.rows[self.laid_out.middle]])
-        return self.plan_cache.get("scans", lambda: scan_likelihood(scans, self.fine))
+        return self.plan_cache.get("scans", lambda: scan_likelihood(self.ranges(self.laid_out), self.fine))
+
+    @cached_property
+    def unit(self) -> float | None:
+        """For a lidar, the metres in the unit of its ranges: that which suits the floor's rooms."""
+        if not isinstance(self._front.sensor, Lidar) or np.isnan(scans := self._scans(self.laid_out)).all():
+            return None
+        ratio = np.nanmedian(scans) / free_path(self.problem.raster)
+        return min(UNITS, key=lambda unit: abs(np.log(unit * ratio)))
+
+    @cached_property
+    def twins(self) -> list[Symmetry]:
+        """The symmetries that nothing known can tell apart."""
+        return [] if self.problem.anchors else list(filter(self.coarse.indistinguishable, self.symmetries))
 
     @cached_property
     def symmetries(self) -> list[Symmetry]:
@@ -105,8 +122,17 @@ class Materials:
         )
 
     @cached_property
+    def finest(self) -> Floor:
+        """The floor of a survey, whose scans tell nearer places apart than features do."""
+        return self._floor(Grid.over(self.problem.raster, 2 * self.effort.cells))
+
+    @cached_property
     def _midway(self) -> Floor:
         return self._floor(Grid.over(self.problem.raster, MIDWAY_CELLS).centred())
+
+    def _scans(self, steps: Steps) -> np.ndarray:
+        scans = as_readings(self.problem.recording.x[self.problem.features.rows[steps.middle]])
+        return np.where(scans > 0, scans, np.nan)
 
     def _floor(self, grid: Grid) -> Floor:
         return Floor(self.problem.plan, grid, self.problem.device)

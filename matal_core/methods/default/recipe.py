@@ -19,6 +19,7 @@ from matal_core.methods.default.refinement import Field, Placements, Refiner
 from matal_core.methods.default.search import RIVAL, Pool, Refine, choose_field, evolve
 from matal_core.methods.default.straightening import straighten
 from matal_core.methods.problem import Anchor
+from matal_core.methods.survey.mapping import Survey
 from matal_core.plan import Symmetry
 from matal_core.progress import OnProgress, Progress, within
 
@@ -38,6 +39,7 @@ class Solution:
         symmetries: The plan's turns and mirror images that were tried.
         twins: Those of them that nothing known can tell from the best placement.
         direct: Whether the frames were compared with the plan's walls outright.
+        survey: The map of a lidar's scans, with a pose for each rival. There is then no layout.
     """
 
     rivals: Placements
@@ -45,12 +47,13 @@ class Solution:
     floor: Floor
     pool: Pool
     searched: Steps
-    layout: Layout
+    layout: Layout | None
     laid_out: Steps
     suspects: list[int]
     symmetries: list[Symmetry]
     twins: list[Symmetry]
     direct: bool
+    survey: Survey | None = None
 
 
 def solve(given: Materials, progress: OnProgress) -> Solution:
@@ -79,7 +82,7 @@ def solve(given: Materials, progress: OnProgress) -> Solution:
         steps, found = searched, pool.placements
         rivals = found[distinct(found.positions, found.scores, RIVAL * size, given.effort.finalists)]
         rivals = replace(rivals, positions=_by_matching(given, fine=True)(rivals.positions).positions)
-    twins = [] if anchors else list(filter(given.coarse.indistinguishable, given.symmetries))
+    twins = given.twins
     return Solution(
         rivals=with_twins(rivals, twins),
         steps=steps,
