@@ -134,7 +134,10 @@ def fit(
     )
     familiarity = Familiarity.of(features.values[rows])
     locators = [_locator(features, rows, solution, positions, network, doubt) for positions in placements]
+    surveyed = {}
     if (survey := solution.survey) and not by_paper:
+        cells = grid.cell_at(survey.on_plan(survey.path[survey.mapped], 0))
+        surveyed = dict(zip(solution.laid_out.middle[survey.mapped].tolist(), cells.tolist(), strict=True))
         locators = [locator.seeing(survey.sight(rival, raster)) for rival, locator in enumerate(locators)]
         front = _with_rays(front, Lidar(hop=front.sensor.hop, view=survey.view, unit=materials.unit or 1))
         features = front.extract(recording)
@@ -151,7 +154,7 @@ def fit(
         * (report.verdict != "trusted"),
     )
     tracker = model.tracker(grid)
-    labels = label(tracker, recording, features, "smooth", trusted, within(progress, 0.94, 1))
+    labels = label(tracker, recording, features, "smooth", trusted, within(progress, 0.94, 1), surveyed)
     shown, (embedding, *graph) = spread_rows(len(steps), 2000), picture
     diagnostics = Diagnostics(
         label_row[steps.middle[shown]],

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,8 @@ from matal_core.sequences import interpolate
 from matal_core.tracking.tracker import Tracker
 from matal_core.tracking.walls import onto_floor, through_doors
 
+SURVEYED = 0.1  # of the floor's size: how far a label may readily lie from where odometry put it
+
 
 def label(
     tracker: Tracker,
@@ -26,8 +28,12 @@ def label(
     mode: str,
     anchors: Sequence[Anchor],
     progress: OnProgress,
+    surveyed: Mapping[int, int] | None = None,
 ) -> pd.DataFrame:
-    """One row for each frame, in input order. The anchors' rows are the recording's."""
+    """One row for each frame, in input order. The anchors' rows are the recording's.
+
+    `surveyed` gives the cells where odometry put some rows of the features, for places that look alike.
+    """
     grid, plan = tracker.grid, tracker.plan
     regions = {id(anchor.region): anchor.region for anchor in anchors}
     closeness = {
@@ -35,6 +41,10 @@ def label(
         for key, region in regions.items()
     }
     allowed = {
+        row: torch.from_numpy(-np.square(grid.walking[cell] / (SURVEYED * grid.size)).clip(max=6))
+        for row, cell in (surveyed or {}).items()
+    }
+    allowed |= {
         row: closeness[id(a.region)] for a in on_features(anchors, features.rows) for row in a.rows.tolist()
     }
     estimates = tracker.track(features, mode, allowed, progress)

@@ -49,7 +49,7 @@ def doubts(solution: Solution, positions: np.ndarray) -> tuple[np.ndarray, np.nd
     least = (LEAST_DOUBT * grid.size * stretch) ** 2
     if solution.survey:
         # The fewer of a map's surfaces lie on walls, the less the plan holds it in place.
-        least = (MISFIT_DOUBT * grid.size * np.clip(solution.pool.distortion, 0.2, 1)) ** 2
+        least = (MISFIT_DOUBT * grid.size * np.clip(solution.pool.distortion, 0.18, 1)) ** 2
     own = least + by_cell(near, searched) + 1.5 * by_cell(np.square(positions - best).sum(1), positions)
     return np.sqrt(own), np.sqrt(by_cell((far - near).clip(0), searched))
 

@@ -51,7 +51,7 @@ class Canvas:
         return np.where(shapely.contains_xy(raster.floor, points.real, points.imag), distance, -distance)
 
     def counts(self, origins: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """(2, *shape) the beams from (scans,) origins to (scans, beams) ends that stop in and cross a pixel."""
+        """(2, *shape) the hits and passes of the beams from (scans,) origins to (scans, beams) ends."""
         beams, size = ends - origins[:, None], self.shape[0] * self.shape[1]
         # The last pixel or so is left out, since a surface lies anywhere within its own.
         clear = (np.abs(beams) - 1.2 * self.pitch).clip(0)

@@ -23,6 +23,7 @@ MOST_ROWS = 8000
 DIMENSIONS = 40
 BETWEEN = 50.0  # times the change within a cell, added to the noise
 CAUTION = 0.55  # the map was fitted to its own positions, so it looks more exact than it is
+SCAN_WEIGHT = 0.4  # the `weight` that is already in the likelihood of a scan
 
 Layers = Sequence[Sequence[np.ndarray]]
 
@@ -67,7 +68,7 @@ class Locator:
         """This locator for features that end in a scan's rays."""
         (weight, bias), *later = self.layers
         layers = [(np.pad(weight, [(0, RAYS), (0, 0)]), bias), *later]
-        return replace(self, layers=layers, weight=1.0, sight=sight)
+        return replace(self, layers=layers, weight=SCAN_WEIGHT, sight=sight)
 
     def distance_in(self, seconds: np.ndarray) -> np.ndarray:
         """The length of a random step that spreads as the walk does in that time."""

@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from matal_core.methods.survey.odometry import moves, points_of
-from matal_core.methods.survey.patches import Patch, peaks, plan_rewards
+from matal_core.methods.survey.patches import PART, Patch, peaks, plan_rewards
 from matal_core.methods.survey.stretches import APART, Stretch, grown, stretches_of
 from matal_core.plan.grid import Grid
 from matal_core.plan.raster import Raster
-from matal_core.progress import OnProgress, Progress
 from matal_core.sensors.front_end import spread_rows
 from matal_core.sensors.lidar import FIELDS_OF_VIEW
 from matal_core.sequences import shifted
@@ -44,6 +43,10 @@ class Survey:
     poses: np.ndarray
     by_part: np.ndarray
 
+    @property
+    def mapped(self) -> np.ndarray:
+        return np.isfinite(self.path[:, 0])
+
     def on_plan(self, points: np.ndarray, pose: int | slice = slice(None)) -> np.ndarray:
         return points @ self.poses[pose, :, :2].swapaxes(-1, -2) + self.poses[pose, None, :, 2]
 
@@ -55,15 +58,15 @@ class Survey:
         return replace(self, poses=self.poses[poses], by_part=self.by_part[poses])
 
     def sight(self, pose: int, raster: Raster) -> Sight:
-        canvas, mapped = canvas_of(raster), np.isfinite(self.path[:, 0])
+        canvas = canvas_of(raster)
         path, ends = (
-            self.on_plan(part[mapped], pose) @ [1, 1j] - canvas.corner for part in (self.path, self.ends)
+            self.on_plan(part[self.mapped], pose) @ [1, 1j] - canvas.corner for part in (self.path, self.ends)
         )
         return Sight(canvas.counts(path, ends), bool(np.linalg.det(self.poses[pose, :, :2]) < 0))
 
 
-def survey_of(ranges: np.ndarray, seq: np.ndarray, grid: Grid, progress: OnProgress) -> Survey | None:
-    """The survey of (scans, beams) metres; None if too few of them join, or the sensor never moved."""
+def survey_of(ranges: np.ndarray, seq: np.ndarray, grid: Grid) -> Survey | None:
+    """The survey of (scans, beams) metres; None if too few of them join, or they moved or saw too little."""
     canvas, view = Canvas.over(grid.raster, 1.4, 16_000), _field_of_view(ranges, seq)
     points, rewards = points_of(ranges, view), plan_rewards(canvas.depth(grid.raster) / canvas.pitch)
     stretches = stretches_of(points, seq, canvas, grid.size)
@@ -75,8 +78,9 @@ def survey_of(ranges: np.ndarray, seq: np.ndarray, grid: Grid, progress: OnProgr
     mapped = np.isfinite(path)
     if mapped.mean() < LEAST_MAPPED:
         return None
-    progress(Progress("Matching the plan", 0.8))
     patch = Patch.seen(canvas, path[mapped], ends[mapped])
+    if patch.extent < 4 * PART:
+        return None
     poses, by_part = map(
         np.concatenate, zip(*(_poses(patch, rewards, grid.size, sense) for sense in (1, -1)), strict=True)
     )

@@ -9,7 +9,8 @@ from matal_core.sensors.front_end import spread_rows
 POINTS = 96
 BEARINGS = 120
 TURNS = 3  # first guesses at each pair's turn, beside none at all
-REMEMBERED = 6
+TURN_COST = 0.06  # a radian, as a share of the points that fit
+REMEMBERED = 6  # earlier scans of its stretch that a scan is laid on
 BLOCK = 64  # pairs at a time, which fit a CPU's cache
 # Shares of the median range: how far a point may lie from its partner, round by round.
 ROUGH = (0.4, 0.25, 0.15, 0.1)
@@ -22,12 +23,13 @@ def points_of(ranges: np.ndarray, view: float) -> np.ndarray:
 
     `view` is the share of a turn that the (scans, beams) `ranges` cover.
     """
-    beams = ranges.shape[1]
+    # Many drivers report their longest range for a beam that did not return.
+    beams, ranges = ranges.shape[1], np.where(ranges < np.nan_to_num(ranges).max(), ranges, np.nan)
     points = np.nan_to_num(ranges) * np.exp(2j * np.pi * view * np.arange(beams) / beams)
     # A beam that differs much from both neighbours grazed an edge, or was filled in by the driver.
     change = np.abs(np.diff(np.log(ranges), axis=1, prepend=np.nan, append=np.nan))
     grazing = np.fmin(change[:, 1:], change[:, :-1]) > 0.02 + 3 * 2 * np.pi * view / beams
-    weight = np.nan_to_num(ranges.clip(max=2 * np.nanmedian(ranges))) * np.where(grazing, 1e-3, 1)
+    weight = np.nan_to_num(ranges.clip(max=2 * _median_range(points))) * np.where(grazing, 1e-3, 1)
     along = weight.cumsum(1)
     picked = [np.searchsorted(row, (np.arange(POINTS) + 0.5) / POINTS * row[-1]) for row in along]
     return np.take_along_axis(points, np.array(picked), 1).astype(np.complex64)
@@ -43,7 +45,8 @@ def moves(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray
         target, source = before[at : at + BLOCK] / scale, after[at : at + BLOCK] / scale
         normals, turn = _normals(target), _likely_turns(target, source)
         turn, shift, fit = _descend(target, normals, source[:, 1::3], turn, np.zeros_like(turn), ROUGH)
-        best = np.arange(len(turn))[:, None], fit.argmax(1)[:, None]
+        # A bare room looks the same after a half or a quarter turn, so the least turn wins a near tie.
+        best = np.arange(len(turn))[:, None], (fit - TURN_COST * np.abs(np.angle(turn))).argmax(1)[:, None]
         parts.append(_descend(target, normals, source, turn[best], shift[best], FINE))
     turn, shift, fit = (np.concatenate(part)[:, 0] for part in zip(*parts, strict=True))
     return turn, shift * scale, fit * (before.any(1) & after.any(1))

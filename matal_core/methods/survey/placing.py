@@ -30,7 +30,7 @@ def solve_by_survey(given: Materials, progress: OnProgress) -> Solution | None:
     floor, grid, anchors = given.finest, given.finest.grid, given.problem.anchors
     progress(Progress("Joining the scans", 0))
     survey = given.plan_cache.get(
-        "survey", lambda: survey_of(given.ranges(given.laid_out), given.laid_out.seq, grid, progress)
+        "survey", lambda: survey_of(given.ranges(given.laid_out), given.laid_out.seq, grid)
     )
     if survey is None:
         return None
