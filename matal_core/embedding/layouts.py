@@ -19,7 +19,7 @@ from matal_core.embedding.steps import Steps, repeats_exactly
 from matal_core.sequences import pairs, shifted
 
 CONSENSUS, PASSAGE = 0, 1  # places in the list of layouts
-STRETCH = 5  # steps; look-alikes that last longer are rare
+STRETCH = 3  # steps; look-alikes that last this long are rare, and a longer stretch splits side passages
 PROTOTYPES = 100
 PASSAGE_PROTOTYPES = 340  # one merged pair of look-alikes is a short cut, so this layout has more
 
@@ -115,7 +115,7 @@ def by_passage(embedding: torch.Tensor, steps: Steps, rng: np.random.Generator) 
 
 
 def _repeated_places(steps: Steps) -> np.ndarray:
-    """The place of each step, without noise: two are one place if a long stretch through both is the same."""
+    """The place of each step, without noise: two are one place if a stretch through both is the same."""
     reading = np.unique(steps.values.round(3), axis=0, return_inverse=True)[1].ravel()
     rows = pairs(steps.seq, STRETCH - 1)[0][:, None] + np.arange(STRETCH)
     rows = rows[(reading[rows] != reading[rows[:, ::-1]]).any(1)]

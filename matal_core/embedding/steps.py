@@ -44,6 +44,12 @@ class Steps:
     def middle(self) -> np.ndarray:
         return (self.first + self.last) // 2
 
+    def rows(self, most: int) -> np.ndarray:
+        """(n, at most `most`) rows spread evenly over each step: as many as a typical one has."""
+        lengths = self.last + 1 - self.first
+        count = min(int(np.median(lengths)), most)
+        return self.first[:, None] + (lengths[:, None] * (np.arange(count) + 0.5) / count).astype(int)
+
     def holding(self, rows: np.ndarray) -> np.ndarray:
         """The step that holds each row, or -1."""
         step = np.searchsorted(self.first, rows, side="right") - 1

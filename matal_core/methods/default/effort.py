@@ -10,7 +10,8 @@ class Effort:
     Attributes:
         all_layouts: Whether to make the less often useful layouts too.
         starts, kept: The matchings tried for each layout and manner, and how many distinct ones are refined.
-        generations, brood: The rounds of changes to the best placements, and the changes in each.
+        patience, brood: The rounds of changes to the best placements that may pass without a gain, and the
+            changes in each.
         coarse_steps, fine_steps: The most steps that the search and the polishing work on.
         cells: The cells of the final map.
         finalists: The placements that are polished.
@@ -20,7 +21,7 @@ class Effort:
     all_layouts: bool
     starts: int
     kept: int
-    generations: int
+    patience: int
     brood: int
     coarse_steps: int
     fine_steps: int
@@ -30,7 +31,7 @@ class Effort:
 
 
 EFFORTS = {
-    "quick": Effort(False, 6, 2, 1, 6, 600, 3000, 400, 2, 40),
-    "normal": Effort(True, 24, 3, 11, 24, 1000, 3600, 500, 6, 50),
-    "thorough": Effort(True, 72, 6, 16, 64, 1500, 6000, 800, 10, 120),
+    "quick": Effort(False, 6, 2, 0, 6, 600, 3000, 400, 2, 40),
+    "normal": Effort(True, 24, 3, 5, 24, 1000, 3600, 500, 6, 50),
+    "thorough": Effort(True, 72, 6, 7, 64, 1500, 6000, 800, 10, 120),
 }

@@ -6,16 +6,19 @@ from functools import cached_property
 
 import numpy as np
 import torch
+from scipy.spatial.distance import cdist
 
 from matal_core.embedding.steps import Steps
 from matal_core.methods.occupancy import with_zone_shares
 from matal_core.plan import Plan, Symmetry
+from matal_core.plan.crossings import walls_between
 from matal_core.plan.grid import Grid
 from matal_core.sequences import pairs
 from matal_core.tracking.emission import Waves
 from matal_core.tracking.markov import median_position, nearness
 
 AMPLE_WALK = 60  # in sizes of the floor
+SPOTS_A_SIDE = 20
 
 
 class Floor:
@@ -63,6 +66,16 @@ class Floor:
     @cached_property
     def waves(self) -> Waves:
         return Waves(self.grid, self.device)
+
+    @cached_property
+    def lines_from_spots(self) -> tuple[torch.Tensor, torch.Tensor]:
+        """(spots, cells) the straight distances and the walls from a lattice of spots over the floor."""
+        grid = self.grid
+        sides = np.linspace(grid.points.min(0) - grid.pitch, grid.points.max(0) + grid.pitch, SPOTS_A_SIDE)
+        spots = np.stack(np.meshgrid(*sides.T), -1).reshape(-1, 2)
+        return self.tensor(cdist(spots, grid.points)), self.tensor(
+            walls_between(grid.raster, spots, grid.points)
+        )
 
     @cached_property
     def unvisited(self) -> np.ndarray:

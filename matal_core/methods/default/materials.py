@@ -8,8 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from matal_core.cache import Cache
+from matal_core.embedding.compass import chart_of
 from matal_core.embedding.layouts import Layout, make_layouts
 from matal_core.embedding.steps import Steps, take_steps
+from matal_core.methods.default.chart import Chart
 from matal_core.methods.default.effort import EFFORTS
 from matal_core.methods.default.floor import Floor
 from matal_core.methods.default.matching import Manner, Matcher
@@ -17,10 +19,12 @@ from matal_core.methods.default.pinning import Pinning
 from matal_core.methods.default.radio import PathLoss
 from matal_core.methods.default.refinement import Clues, Refiner
 from matal_core.methods.default.scans import pooled, scan_likelihood
+from matal_core.methods.default.sources import shares_of
 from matal_core.methods.problem import Anchor, Problem
 from matal_core.plan import Symmetry, plan_symmetries
 from matal_core.plan.grid import Grid
 from matal_core.sensors.front_end import FrontEnd, as_readings
+from matal_core.sensors.images import Panorama
 from matal_core.sensors.lidar import UNITS, Lidar
 from matal_core.tracking.sight import free_path
 
@@ -87,13 +91,24 @@ class Materials:
             direct = np.where(scanned[:, None] >= 0, self.scans[scanned], 0)
             direct = direct if floor is self.fine else pooled(direct, self.fine.grid, floor.grid)
         pinning, speed = Pinning(anchors, steps, floor.grid), self.problem.settings.speed
-        return Refiner(steps, floor, Clues(pinning, PathLoss.channels_of(self._front), direct, speed), step)
+        shares = shares_of(self.problem, self._front, steps)
+        chart = None if self.chart is None else Chart(self.laid_out.carry(self.chart, steps), steps.seq)
+        clues = Clues(pinning, PathLoss.channels_of(self._front), shares, chart, direct, speed)
+        return Refiner(steps, floor, clues, step)
 
     @cached_property
     def layouts(self) -> list[Layout]:
         return self._cache.get(
             "layouts", lambda: make_layouts(self.laid_out, self.rng(0), self.effort.all_layouts)
         )
+
+    @cached_property
+    def chart(self) -> np.ndarray | None:
+        """For panoramas that show their moves, where dead reckoning puts the steps `laid_out`."""
+        if not isinstance(self._front.sensor, Panorama):
+            return None
+        recording, features = self.problem.recording, self.problem.features
+        return self._cache.get("chart", lambda: chart_of(recording, features, self.laid_out))
 
     @cached_property
     def scans(self) -> np.ndarray | None:

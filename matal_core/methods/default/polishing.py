@@ -12,6 +12,7 @@ from matal_core.methods.default.search import LOST, RIVAL, Pool
 from matal_core.plan import Symmetry
 
 VARIANT = 0.08  # of the floor's size: placements this far apart differ in a room, not in the whole
+AGREEING = 0.12  # of the floor's size; the mean of placements farther apart cuts through walls
 HOPELESS = 0.8  # a deficit in score that polishing does not make up
 MOST_UNSTEADINESS = 0.25  # beyond the steadiest finalist's; more is a walk caught on a wall, not evidence
 BLEND = 0.07
@@ -29,7 +30,7 @@ def finalists(pool: Pool, size: float, most: int) -> Placements:
         index for index in elsewhere if index not in hopeful and scores[index] > scores[0] - 2 * HOPELESS
     ]
     # Refinement stretches a placement towards what its map fits best. The mean of the matches does not.
-    agreeing = pool.votes[separation(pool.votes, positions[0]) < RIVAL * size]
+    agreeing = pool.votes[separation(pool.votes, positions[0]) < AGREEING * size]
     mean = np.mean([positions[0], *agreeing], 0, keepdims=True)
     return pool.placements[hopeful] + replace(pool.placements[[0]], positions=mean)
 

@@ -1,33 +1,32 @@
-"""What radio adds: readings that follow the straight-line distance from fixed transmitters."""
+"""What radio adds: readings that follow the straight line from fixed transmitters."""
 
 from __future__ import annotations
 
 import numpy as np
 import torch
-from scipy.spatial.distance import cdist
 
 from matal_core.methods.default.floor import Floor
 from matal_core.sensors.front_end import FrontEnd
 from matal_core.sensors.radio import Radio
 
+HEIGHT = 0.13  # of the floor's size: how near a transmitter's signal stops growing
+
 
 class PathLoss:
-    """Each channel as `a + slope · log(distance)` from its own unknown spot, with one slope for all.
+    """Each channel falls with the log of the distance from its own unknown spot, and with the walls between.
 
-    Walking distances cannot tell a building from one that is bent the other way at a door. This can.
+    All channels share the two slopes. Walking distances cannot tell a building from one that is bent the
+    other way at a door, or a room from the next. This can.
     """
 
     def __init__(self, floor: Floor, to_channels: np.ndarray) -> None:
-        grid = floor.grid
-        sides = np.linspace(grid.points.min(0) - grid.pitch, grid.points.max(0) + grid.pitch, 20)
-        spots = np.stack(np.meshgrid(*sides.T), -1).reshape(-1, 2)
-        self._loudness = floor.tensor(
-            -np.log(cdist(spots, grid.points, "sqeuclidean") + (0.13 * grid.size) ** 2)
-        )
-        self._to_channels, self._to_features = (
-            floor.tensor(to_channels),
-            floor.tensor(np.linalg.pinv(to_channels)),
-        )
+        distances, walls = floor.lines_from_spots
+        loudness = -(distances.square() + (HEIGHT * floor.grid.size) ** 2).log()
+        # Each further wall takes less, as the signal finds ways round.
+        self._terms = torch.stack([loudness, -walls.sqrt()])
+        self._products = self._terms[:, None] * self._terms
+        self._ridge = floor.tensor(1e-4 * np.eye(2)[..., None])
+        self._to_channels, self._to_features = map(floor.tensor, (to_channels, np.linalg.pinv(to_channels)))
 
     @staticmethod
     def channels_of(front: FrontEnd) -> np.ndarray | None:
@@ -37,19 +36,23 @@ class PathLoss:
         return np.linalg.pinv(front.basis)
 
     def means(self, counts: torch.Tensor, totals: torch.Tensor) -> torch.Tensor:
-        """(batch, cells, d) the best law's features, from each cell's count and sum of features."""
+        """(batch, cells, d) the best law's features, from each cell's count and sum of features.
+
+        The axes are b for the batch, i and j for the terms, s for spots, c for cells and d for channels.
+        """
         share = counts / counts.sum(1, keepdim=True)
         channels = totals @ self._to_channels / counts.sum(1)[:, None, None]
-        mean = (share @ self._loudness.T)[..., None]
-        variance = (share @ self._loudness.T.square())[..., None] - mean.square() + 1e-4
-        covariance = self._loudness @ channels - mean * channels.sum(1, keepdim=True)
-        gain = covariance * covariance.abs() / variance
+        level, mean = channels.sum(1, keepdim=True), torch.einsum("bc,isc->bis", share, self._terms)
+        variance = torch.einsum("bc,ijsc->bijs", share, self._products) - mean[:, :, None] * mean[:, None]
+        variance += self._ridge
+        covariance = torch.einsum("isc,bcd->bisd", self._terms, channels) - mean[..., None] * level[:, None]
+        gain = covariance[:, 0] * covariance[:, 0].abs() / variance[:, 0, 0, :, None]
         for _ in range(3):
-            spot = gain.argmax(1, keepdim=True)
-            explained, spread = (
-                a.expand_as(gain).gather(1, spot).sum(2, keepdim=True) for a in (covariance, variance)
-            )
-            slope = explained / spread
-            gain = 2 * slope * covariance - slope.square() * variance
-        loudness = self._loudness[spot[:, 0]].mT - mean.expand_as(gain).gather(1, spot)
-        return (slope * loudness + channels.sum(1, keepdim=True)) @ self._to_features
+            spot = gain.max(1, keepdim=True).indices
+            explained = covariance.take_along_dim(spot[:, None], 2).sum((2, 3))
+            spread = variance.take_along_dim(spot[:, None], 3).sum(3)
+            slopes = torch.linalg.solve_ex(spread, explained)[0].clamp(min=0)
+            gain = 2 * torch.einsum("bi,bisd->bsd", slopes, covariance)
+            gain -= torch.einsum("bi,bj,bijs->bs", slopes, slopes, variance)[..., None]
+        terms = self._terms[:, spot[:, 0]].transpose(0, 1) - mean.take_along_dim(spot, 2)[..., None]
+        return (torch.einsum("bi,bidc->bcd", slopes, terms) + level) @ self._to_features

@@ -124,12 +124,14 @@ def search(given: Materials, progress: OnProgress) -> Pool:
             given.known_step(steps) or float(step_length(votes[0], steps)),
         )
     refiner = given.refiner(steps, given.coarse, step)
+    if chart := refiner.clues.chart:
+        candidates = np.r_[candidates, chart.laid_over(votes)]
     field = choose_field(refiner, votes, step)
     placements = evolve(
         candidates,
         _by_field(refiner, field),
         given,
-        effort.generations,
+        effort.patience,
         effort.brood,
         rng,
         within(progress, 0.4, 1),
@@ -142,9 +144,7 @@ def search_exactly(given: Materials, rng: np.random.Generator, progress: OnProgr
     effort, layout = given.effort, given.layouts[PASSAGE]
     matches = given.matcher(layout, EXACT).search(5 * effort.starts, 4 * effort.kept, rng)
     candidates = matches.positions[:, layout.owner]
-    placements = evolve(
-        candidates, _by_matching(given), given, 1 + effort.generations // 4, effort.brood, rng, progress
-    )
+    placements = evolve(candidates, _by_matching(given), given, effort.patience, effort.brood, rng, progress)
     return Pool(placements, None, 0.0, candidates[:1], float(matches.distortion.min()))
 
 
@@ -167,7 +167,7 @@ def obey_pins(given: Materials, pool: Pool, steps: Steps, progress: OnProgress) 
     candidates = np.r_[earlier, votes]
     candidates = candidates[distinct(candidates, np.zeros(len(candidates)), apart, len(candidates))]
     placements = evolve(
-        candidates, refine, given, 1, given.effort.brood // 3, rng, progress, "Fitting the pins"
+        candidates, refine, given, 0, given.effort.brood // 3, rng, progress, "Fitting the pins"
     )
     return replace(pool, placements=placements, votes=votes[::2])
 

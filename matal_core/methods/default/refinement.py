@@ -10,9 +10,11 @@ import torch
 from matal_core.devices import with_shrinking_batch
 from matal_core.embedding.slow import slow_directions
 from matal_core.embedding.steps import Steps
+from matal_core.methods.default.chart import Chart
 from matal_core.methods.default.floor import Floor, step_length
 from matal_core.methods.default.pinning import Pinning
 from matal_core.methods.default.radio import PathLoss
+from matal_core.methods.default.sources import Sources
 from matal_core.sequences import starts
 from matal_core.tracking.emission import fit_fields, log_likelihood
 from matal_core.tracking.markov import Motion, as_likelihood, smooth
@@ -20,6 +22,7 @@ from matal_core.tracking.markov import Motion, as_likelihood, smooth
 LANE = 25  # steps; lanes run side by side, so that the loop over time stays short
 MOST_DIMENSIONS = 24
 TEMPER = 0.6  # neighbouring steps repeat each other's errors, so each counts for less than one
+SPREAD = 1.3  # the root-mean-square move, in typical steps
 BALANCE = 0.5
 UNEVEN_COST = 0.7
 PIN_COST = 2.0
@@ -47,7 +50,7 @@ class Field:
     def sharper(self) -> Field:
         """The field for a placement that is already right as a whole."""
         return (
-            replace(self, stiffness=self.stiffness / 4)
+            replace(self, stiffness=self.stiffness / 30)
             if self.path_loss
             else Field(self.length / 4, self.stiffness / 2, MOST_DIMENSIONS)
         )
@@ -91,12 +94,16 @@ class Clues:
 
     Attributes:
         to_channels: From `PathLoss.channels_of`.
+        shares: From `shares_of`.
+        chart: From dead reckoning, or None.
         direct: (steps, cells) a log-likelihood that needs no fitting, or None.
         speed: In metres a second, or None.
     """
 
     pinning: Pinning
     to_channels: np.ndarray | None
+    shares: np.ndarray | None
+    chart: Chart | None
     direct: np.ndarray | None
     speed: float | None
 
@@ -118,10 +125,13 @@ class Refiner:
         self._slow, self._spread = slow.to(floor.device), (values @ slow).square().mean(0).to(floor.device)
         self._values = values[self._step].to(floor.device)
         self._path_loss = None if clues.to_channels is None else PathLoss(floor, clues.to_channels)
+        self._sources = (
+            None if clues.shares is None else Sources(floor, clues.shares[self._step], self._weight)
+        )
 
-        self._motion = Motion.on(grid, floor.prior, 1.3 * step, floor.device)
+        self._motion = Motion.on(grid, floor.prior, SPREAD * step, floor.device)
         fresh = starts(steps.seq)[self._step] | ~real | (slots % LANE == 0)
-        self._chances = self._motion.chances(np.where(fresh, np.inf, 1.3 * step))
+        self._chances = self._motion.chances(np.where(fresh, np.inf, SPREAD * step))
         direct = np.broadcast_to(-6.0 * floor.unvisited, (len(steps), len(grid)))
         direct = direct if clues.direct is None else direct + clues.direct
         self._direct = floor.tensor(direct[self._step])[:, None] if direct.any() else None
@@ -165,6 +175,8 @@ class Refiner:
         for done, length in enumerate(lengths.tolist(), 1):
             fit, price = self._log_likelihood(beliefs, field, length)
             fit += pull
+            if self._sources:
+                fit += self._sources.log_likelihood(beliefs)
             if self._direct is not None:
                 fit += self._direct
             # The last round leaves the pins out, to show how well the placement keeps them unaided.
@@ -181,9 +193,12 @@ class Refiner:
         ]
         unevenness = torch.xlogy(spent[:, None], spent[:, None] / self._expected).sum(2).amin(1).cpu().numpy()
         positions = self._positions(beliefs)
-        penalty = UNEVEN_COST * (2 if self.floor.stated else 1) * unevenness
+        # Sources about double the features' evidence, and so the weight that the coverage needs against it.
+        penalty = UNEVEN_COST * (2 if self.floor.stated or self._sources else 1) * unevenness
         if self.clues.pinning:
             penalty += PIN_COST * self.clues.pinning.cost(positions)
+        if self.clues.chart:
+            penalty += self.clues.chart.misfit(positions)
         if self.clues.speed:
             speed = step_length(positions, self.steps) / self.steps.seconds
             penalty += SPEED_COST * np.log(speed / (CHORD * self.clues.speed)) ** 2

@@ -14,6 +14,7 @@ from scipy import ndimage
 
 from matal_core.devices import replayed
 from matal_core.embedding.steps import Steps
+from matal_core.methods.default.chart import Chart
 from matal_core.methods.default.floor import Floor, ampleness, step_length
 from matal_core.methods.default.pinning import Pinning
 from matal_core.methods.default.refinement import CHORD, Clues
@@ -25,8 +26,10 @@ REACHES = (0.1, 0.25)  # the stretches of the walk over which its speed and its 
 WAVES, WAVE_LENGTH = 80, 0.4  # the bends
 SPEED_WIDTH, TURN_WIDTH = 0.25, 0.3  # beyond these, a change of speed or heading is taken as real
 # The weights of the terms, beside that of a steady speed.
-TURN, WALL, COVER, STIFFNESS, PIN, KNOWN_SPEED = 0.5, 4.0, 7.0, 10.0, 1.0, 10.0
-RATE = 0.003
+TURN, WALL, COVER, STIFFNESS, PIN, KNOWN_SPEED = 0.5, 4.0, 9.0, 10.0, 1.0, 10.0
+CHART_WIDTH = 0.25  # in moves
+HINGE = 0.1  # the cost of turning a part of a chart, for a radian squared
+RATE = 0.004
 REPORT_EVERY = 10
 
 # From (n, steps, 2) positions to (n,) losses.
@@ -56,25 +59,32 @@ def straighten(
         else floor.tensor(2 * lags * CHORD * clues.speed * steps.seconds / grid.size)
     )
     unsteadiness = _unsteadiness(start, steps.seq, lags, known)
-    # A short walk says little about its own shape, so the floor's counts for more.
-    cover = COVER / ampleness(positions[0], steps, grid.size) ** 2
+    off_chart = clues.chart and _off_chart(clues.chart, floor, positions)
+    # A short walk says little about its own shape, so it is bent less, and the floor's shape counts for more.
+    ample = 1 if clues.chart else ampleness(positions[0], steps, grid.size)
     terms = (
         _near_walls(floor),
-        _uncovered(floor, positions, cover),
+        _uncovered(floor, positions, COVER / ample**2),
         _off_pins(clues.pinning, floor, positions),
     )
 
     def loss_of(parameters: torch.Tensor) -> torch.Tensor:
-        bend, pace = parameters[:, :-1], 3 * parameters[:, -1]
-        warped = start + basis @ bend
-        stiffness = STIFFNESS * (whiten @ bend).square().sum((1, 2)) / len(steps)
-        return sum((term(warped) for term in terms), unsteadiness(warped, pace) + stiffness)
+        bend, (pace, pose) = parameters[:, :-2], 3 * parameters[:, -2:, :2].transpose(0, 1)
+        bent, roughness = basis @ bend, (whiten @ bend).square().sum(1) / len(steps)
+        warped = start + bent[..., :2]
+        loss = unsteadiness(warped, pace) + STIFFNESS * roughness[:, :2].sum(1)
+        if off_chart:
+            hinge = 3 * bent[..., 2]
+            loss += off_chart(warped, hinge + pose[:, :1], pose[:, 1:])
+            loss += HINGE * (hinge.square().mean(1) + 9 * roughness[:, 2])
+        return sum((term(warped) for term in terms), loss)
 
     def warped(parameters: torch.Tensor) -> np.ndarray:
-        return positions + (basis @ parameters.detach()[:, :-1]).cpu().numpy() * grid.size
+        return positions + (basis @ parameters.detach()[:, :-2, :2]).cpu().numpy() * grid.size
 
-    parameters = torch.zeros(len(positions), basis.shape[2] + 1, 2, device=floor.device, requires_grad=True)
-    descend = replayed(_adam(loss_of, parameters, rounds), floor.device)
+    # The waves' weights in x, in y and in the chart's turn; then the paces; then the chart's turn and scale.
+    parameters = torch.zeros(len(positions), basis.shape[2] + 2, 3, device=floor.device, requires_grad=True)
+    descend = replayed(_adam(loss_of, parameters, RATE * ample**3, rounds), floor.device)
     for done in range(rounds):
         loss = descend()
         if done % REPORT_EVERY == 0:
@@ -89,7 +99,9 @@ def straighten(
     return warped(parameters), loss.cpu().numpy()
 
 
-def _adam(loss_of: Term, parameters: torch.Tensor, rounds: int) -> Callable[[], torch.Tensor]:
+def _adam(
+    loss_of: Term, parameters: torch.Tensor, first_rate: float, rounds: int
+) -> Callable[[], torch.Tensor]:
     """One step of Adam, written out because importing `torch.optim` takes longer than this whole stage."""
     momentum, power, done = (
         torch.zeros_like(parameters),
@@ -104,7 +116,7 @@ def _adam(loss_of: Term, parameters: torch.Tensor, rounds: int) -> Callable[[], 
             done.add_(1)
             momentum.lerp_(slope, 0.1)
             power.lerp_(slope.square(), 0.05)
-            rate = RATE * (1 - done / rounds) / (1 - (done * np.log(0.9)).exp())
+            rate = first_rate * (1 - done / rounds) / (1 - (done * np.log(0.9)).exp())
             parameters.sub_(rate * momentum / ((power / (1 - (done * np.log(0.95)).exp())).sqrt() + 1e-8))
         return loss.detach()
 
@@ -140,6 +152,23 @@ def _unsteadiness(
             (too_fast.square() / (2 * SPEED_WIDTH**2)).log1p() + TURN * (turn / TURN_WIDTH**2).log1p()
         ) * moving
         return loss.sum(1) + (0 if known is None else KNOWN_SPEED * (pace - known.log()).square().sum(1))
+
+    return term
+
+
+def _off_chart(chart: Chart, floor: Floor, positions: np.ndarray) -> Callable[..., torch.Tensor]:
+    """Misses of the chart's moves, given its (n, steps) turn at each step and the (n, 1) log of its scale."""
+    moves, unit = chart.moves_in(positions)
+    early, late = (torch.tensor(rows, device=floor.device) for rows in (chart.early, chart.late))
+    along, across, units = map(floor.tensor, (moves.real, moves.imag, unit / floor.grid.size))
+
+    def term(warped: torch.Tensor, turn: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
+        walked = warped.index_select(1, late) - warped.index_select(1, early)
+        x, y = (walked / (units * scale.exp())[..., None]).unbind(2)
+        turn = turn.index_select(1, early)
+        cos, sin = turn.cos(), turn.sin()
+        miss = (x - cos * along + sin * across).square() + (y - sin * along - cos * across).square()
+        return (miss / CHART_WIDTH**2).log1p().mean(1)
 
     return term
 
