@@ -23,7 +23,7 @@ from matal_core.evaluation.doubt import doubts, plausibility, worth_pinning
 from matal_core.evaluation.evidence import measure
 from matal_core.evaluation.verdict import judge
 from matal_core.labelling import label
-from matal_core.methods.default.floor import step_length
+from matal_core.methods.default.floor import ampleness, step_length
 from matal_core.methods.default.materials import Materials
 from matal_core.methods.default.recipe import Solution, solve
 from matal_core.methods.default.refinement import Field, Placements
@@ -51,6 +51,7 @@ from matal_core.tracking.tracker import Tracker
 
 FEWEST_FRAMES = 30
 MOST_RIVALS = 8
+NOISE_DOUBT = 0.55  # times one frame's blur
 CACHED = (
     FrontEnd,
     Features,
@@ -232,7 +233,12 @@ def _locator(
     # A brisk step, so that the tracker keeps up with a robot that mostly dawdles.
     speed = float(step_length(positions, steps, 0.85)) / steps.seconds
     prior = time_shares(positions, floor.grid, floor.prior)
-    return Locator(*emission, prior, speed, steps.stride * steps.seconds / 2, doubt)
+    locator = Locator(*emission, prior, speed, steps.stride * steps.seconds / 2, doubt)
+    if solution.survey:
+        return locator
+    # Smoothing narrows a noisy sensor's beliefs, but its map was learned through that noise.
+    blur = locator.blur(features.values[rows[spread_rows(len(rows), 300)]], floor.grid)
+    return locator.doubting(NOISE_DOUBT * blur / ampleness(positions, steps, floor.grid.size) ** 0.5)
 
 
 def _picture(solution: Solution) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

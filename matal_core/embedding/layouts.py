@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.sparse.linalg import matrix_power
 from scipy.spatial.distance import cdist
 
 from matal_core.embedding.prototypes import geodesics, kmeans, nearest_links
@@ -19,7 +20,8 @@ from matal_core.embedding.steps import Steps, repeats_exactly
 from matal_core.sequences import pairs, shifted
 
 CONSENSUS, PASSAGE = 0, 1  # places in the list of layouts
-STRETCH = 3  # steps; look-alikes that last this long are rare, and a longer stretch splits side passages
+# In steps. Look-alikes that last a long stretch are rare, and so are brief ones that lie near each other.
+LONG, BRIEF, NEAR = 5, 3, 4
 PROTOTYPES = 100
 PASSAGE_PROTOTYPES = 340  # one merged pair of look-alikes is a short cut, so this layout has more
 
@@ -117,14 +119,33 @@ def by_passage(embedding: torch.Tensor, steps: Steps, rng: np.random.Generator) 
 def _repeated_places(steps: Steps) -> np.ndarray:
     """The place of each step, without noise: two are one place if a stretch through both is the same."""
     reading = np.unique(steps.values.round(3), axis=0, return_inverse=True)[1].ravel()
-    rows = pairs(steps.seq, STRETCH - 1)[0][:, None] + np.arange(STRETCH)
+    place = _joined(np.arange(len(steps)), _same_stretches(reading, steps.seq, LONG))
+    brief = _same_stretches(reading, steps.seq, BRIEF)
+    for _ in range(4):
+        near = matrix_power(_links(place, np.array(pairs(steps.seq, 1))), NEAR)
+        # A walk too short to have met any other makes no short cut by joining one.
+        unmet = np.not_equal(*connected_components(near)[1][place[brief]])
+        place = _joined(place, brief[:, unmet | (near[*place[brief]] > 0)])
+    return place
+
+
+def _same_stretches(reading: np.ndarray, seq: np.ndarray, length: int) -> np.ndarray:
+    """(2, n) steps that lie alike in stretches with the same readings, walked either way."""
+    rows = pairs(seq, length - 1)[0][:, None] + np.arange(length)
     rows = rows[(reading[rows] != reading[rows[:, ::-1]]).any(1)]
     rows = np.r_[rows, rows[:, ::-1]]
     _, first, stretch = np.unique(reading[rows], axis=0, return_index=True, return_inverse=True)
-    same = sparse.coo_array(
-        (np.ones(rows.size), (rows.ravel(), rows[first[stretch.ravel()]].ravel())), shape=(len(steps),) * 2
-    )
-    return connected_components(same, directed=False)[1]
+    return np.array([rows.ravel(), rows[first[stretch.ravel()]].ravel()])
+
+
+def _links(place: np.ndarray, between: np.ndarray) -> sparse.csr_array:
+    """(places, places) not 0 from each to itself, and between the places of (2, n) steps."""
+    links = sparse.csr_array((np.ones(between.shape[1]), place[between]), shape=(place.max() + 1,) * 2)
+    return links + links.T + sparse.eye_array(place.max() + 1)
+
+
+def _joined(place: np.ndarray, same: np.ndarray) -> np.ndarray:
+    return connected_components(_links(place, same))[1][place]
 
 
 def by_revisits(embedding: torch.Tensor, seq: np.ndarray, rng: np.random.Generator) -> Layout:

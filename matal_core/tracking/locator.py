@@ -61,7 +61,7 @@ class Locator:
         )
         return log_likelihood(encoded, means, variance, self.weight)
 
-    def doubting(self, more: np.ndarray) -> Locator:
+    def doubting(self, more: np.ndarray | float) -> Locator:
         return replace(self, doubt=np.hypot(self.doubt, more))
 
     def seeing(self, sight: Sight) -> Locator:
@@ -69,6 +69,13 @@ class Locator:
         (weight, bias), *later = self.layers
         layers = [(np.pad(weight, [(0, RAYS), (0, 0)]), bias), *later]
         return replace(self, layers=layers, weight=SCAN_WEIGHT, sight=sight)
+
+    def blur(self, values: np.ndarray, grid: Grid) -> float:
+        """How widely one frame's evidence typically spreads, in metres, for (rows, d) features."""
+        beliefs = (self.log_likelihood(values) / self.weight + torch.from_numpy(self.prior).log()).softmax(1)
+        points = torch.from_numpy(grid.offsets).double()
+        spread = beliefs.double() @ points.square().sum(1) - (beliefs.double() @ points).square().sum(1)
+        return float(spread.clamp(min=0).sqrt().median())
 
     def distance_in(self, seconds: np.ndarray) -> np.ndarray:
         """The length of a random step that spreads as the walk does in that time."""

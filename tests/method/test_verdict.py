@@ -65,8 +65,8 @@ def test_another_buildings_plan_is_not_trusted(home):
 
 
 def test_an_ambiguous_run_keeps_a_rival_to_pick():
-    world = simulate_home("rssi", 1, 600, test_frames=2)
-    report = quick(world.train, world.plan).report_
+    # The niche, which the walk leaves out, keeps the plan from being exactly symmetric.
+    report = quick(walk_in(9, 6), room(9, 6, feature(box(9, 0, 11, 2), "walkable"))).report_
     assert (report.verdict, report.rivals > 1) == ("ambiguous", True)
 
 

@@ -49,7 +49,7 @@ class Chart:
         factors = (target - middle) @ senses[:, known].conj().T / np.vdot(chart[known], chart[known]).real
         sense = np.abs(factors).argmax(1)
         laid = middle + np.take_along_axis(factors, sense[:, None], 1) * senses[sense]
-        return np.stack([laid.real, laid.imag], -1)
+        return np.where(np.isnan(laid)[..., None], positions, np.stack([laid.real, laid.imag], -1))
 
     def _walked(self, positions: np.ndarray) -> np.ndarray:
         return (positions[:, self.late] - positions[:, self.early]) @ [1, 1j]

@@ -177,20 +177,24 @@ def polish(
 ) -> Placements:
     """The rivals among the finalists, the best first and polished twice."""
 
-    def polished(positions: np.ndarray, progress: OnProgress) -> tuple[np.ndarray, np.ndarray]:
-        progress(Progress("Polishing", 0))
-        positions = refiner.refine(positions, field, 2).positions
+    def straightened(positions: np.ndarray, progress: OnProgress) -> tuple[np.ndarray, np.ndarray]:
         # Scans are matched to the walls themselves, which leaves no stretch to remove.
         if refiner.clues.direct is not None:
             return positions, np.zeros(len(positions))
         return straighten(positions, refiner.steps, refiner.floor, refiner.clues, rounds, progress)
 
-    positions, unsteadiness = polished(chosen.positions, within(progress, 0, 0.7))
+    progress(Progress("Polishing", 0))
+    positions, chart = refiner.refine(chosen.positions, field, 2).positions, refiner.clues.chart
+    if chart:
+        # A chart is truer in its detail than any map, so it stands in for the best's last variant, unrefined.
+        positions[-1:] = chart.laid_over(positions[:1])
+    positions, unsteadiness = straightened(positions, within(progress, 0, 0.7))
     size = refiner.floor.grid.size
     rivals = settle(
         replace(chosen, positions=positions), unsteadiness, size, ampleness(positions[0], refiner.steps, size)
     )
-    rivals.positions[:1] = polished(rivals.positions[:1], within(progress, 0.7, 1))[0]
+    best = rivals.positions[:1] if chart else refiner.refine(rivals.positions[:1], field, 2).positions
+    rivals.positions[:1] = straightened(best, within(progress, 0.7, 1))[0]
     return rivals
 
 

@@ -22,7 +22,7 @@ from matal_core.tracking.markov import Motion, as_likelihood, smooth
 LANE = 25  # steps; lanes run side by side, so that the loop over time stays short
 MOST_DIMENSIONS = 24
 TEMPER = 0.6  # neighbouring steps repeat each other's errors, so each counts for less than one
-SPREAD = 1.3  # the root-mean-square move, in typical steps
+SPREAD = 1.7  # the root-mean-square move in typical steps; a tighter one shrinks the placement
 BALANCE = 0.5
 UNEVEN_COST = 0.7
 PIN_COST = 2.0

@@ -26,9 +26,9 @@ REACHES = (0.1, 0.25)  # the stretches of the walk over which its speed and its 
 WAVES, WAVE_LENGTH = 80, 0.4  # the bends
 SPEED_WIDTH, TURN_WIDTH = 0.25, 0.3  # beyond these, a change of speed or heading is taken as real
 # The weights of the terms, beside that of a steady speed.
-TURN, WALL, COVER, STIFFNESS, PIN, KNOWN_SPEED = 0.5, 4.0, 9.0, 10.0, 1.0, 10.0
+TURN, WALL, COVER, STIFFNESS, PIN, KNOWN_SPEED = 0.5, 4.0, 12.0, 10.0, 1.0, 10.0
 CHART_WIDTH = 0.25  # in moves
-HINGE = 0.1  # the cost of turning a part of a chart, for a radian squared
+HINGE = 0.5  # the cost of turning a part of a chart, for a radian squared
 RATE = 0.004
 REPORT_EVERY = 10
 
