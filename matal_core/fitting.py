@@ -51,7 +51,7 @@ from matal_core.tracking.tracker import Tracker
 
 FEWEST_FRAMES = 30
 MOST_RIVALS = 8
-NOISE_DOUBT = 0.55  # times one frame's blur
+NOISE_DOUBT = 0.5  # times one frame's blur
 CACHED = (
     FrontEnd,
     Features,

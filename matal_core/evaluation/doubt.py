@@ -11,6 +11,7 @@ from matal_core.methods.problem import Anchor
 from matal_core.sensors.front_end import spread_rows
 
 LEAST_DOUBT = 0.07  # of the floor's size: what even an undisputed placement is off by
+CHARTED = 0.75  # of that, where dead reckoning holds the walk's shape
 MISFIT_DOUBT = 0.13  # of the floor's size, for a lidar's map of which nothing lies on a wall
 DISPUTE = 0.8  # times the root-mean-square distance to the other placements
 SUGGESTIONS = 12
@@ -45,7 +46,8 @@ def doubts(solution: Solution, positions: np.ndarray) -> tuple[np.ndarray, np.nd
         return squares @ near_cell / near_cell.sum(0)
 
     # A short walk leaves more stretch unseen, and a nearly exact match leaves little.
-    stretch = ampleness(best, solution.steps, grid.size) ** -0.75 if solution.pool.field else 0.4
+    stretch = ampleness(best, solution.steps, grid.size) ** -0.75 if solution.pool.field else 0.35
+    stretch *= CHARTED if solution.charted else 1
     least = (LEAST_DOUBT * grid.size * stretch) ** 2
     if solution.survey:
         # The fewer of a map's surfaces lie on walls, the less the plan holds it in place.

@@ -36,6 +36,7 @@ class Evidence:
         distortion: How badly even the best match of a layout keeps its distances. For a lidar's map, the
             share of its surfaces that lie on no wall, plus its cost for passing through walls.
         leaps: The share of the steps that are too long to have been walked.
+        through_walls: The share that pass through a wall, if they follow dead reckoning; otherwise 0.
         pinned_places: How many places well apart have a pin that the placement keeps.
         broken_pins: The share of the pins that it breaks, those set aside not counted.
         second_opinion: How far the paper's method lies from the default one; 0 for the latter.
@@ -50,6 +51,7 @@ class Evidence:
     votes: float
     distortion: float
     leaps: float
+    through_walls: float
     pinned_places: float
     broken_pins: float
     second_opinion: float
@@ -66,7 +68,8 @@ def measure(solution: Solution, problem: Problem, positions: np.ndarray) -> Evid
         [solution.rivals.lead()[:, 1:], pool.placements[[own, *np.flatnonzero(apart > LOST)]].lead()[:, 1:]]
     )
     lead, certainty = leads.min(1, initial=NO_RIVAL).tolist()
-    early, late = (grid.cell_at(best[rows]) for rows in pairs(steps.seq, 1))
+    moves = best[np.array(pairs(steps.seq, 1))]
+    early, late = grid.cell_at(moves)
     anchors = [anchor for number, anchor in enumerate(problem.anchors) if number not in solution.suspects]
     pinning = Pinning(anchors, steps, grid)
     broken = pinning.misses(best[None])[0] > BROKEN * grid.size
@@ -80,6 +83,7 @@ def measure(solution: Solution, problem: Problem, positions: np.ndarray) -> Evid
         votes=float(np.mean(separation(pool.votes, searched) < RIVAL * grid.size)),
         distortion=pool.distortion,
         leaps=float(np.mean(grid.walking[early, late] > 3 * step + 2 * grid.pitch)),
+        through_walls=float(1 - grid.raster.in_sight(*moves).mean()) if solution.charted else 0.0,
         pinned_places=_places(grid.cell_at(best[pinning.step[~broken[pinning.pin]]]), grid),
         broken_pins=float(broken.sum() / max(1, len(broken))),
         second_opinion=float(separation(positions, best) / grid.size),

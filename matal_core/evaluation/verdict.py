@@ -19,9 +19,12 @@ from matal_core.plan import Plan
 
 # Pairs of a lead in score and its standard errors. A rival that differs in one room has few of the latter.
 CLEAR_LEADS = ((0.1, 3.2), (0.3, 2.0))
+# By matching alone, where the score is the log of a distortion and any maze has a fair fit for any walk.
+CLEAR_MATCHES = ((0.5, 2.0),)
 MOST_DISTORTION = 0.016
 MOST_MISFIT = 0.75  # of a lidar's map
 MOST_LEAPS = 0.03
+MOST_THROUGH_WALLS = 0.027
 WORST_FIRST = ("unreliable", "ambiguous", "trusted")
 
 
@@ -81,14 +84,14 @@ def _about_the_placement(evidence: Evidence, solution: Solution, to_pin: str) ->
     floor, pin_one = solution.floor, f"Pin {to_pin}{', or pick the right placement' * can_pick}."
     # Three pins fix which way round a walk lies, however loosely it fits the plan.
     held = evidence.pinned_places >= 3
-    disputed = True
+    disputed, clear = True, CLEAR_LEADS if solution.pool.field or solution.survey else CLEAR_MATCHES
     if solution.twins:
         yield Finding(
             "ambiguous",
             f"The plan is the same {solution.twins[0].name}, so no walk can tell the two apart.",
             pin_one,
         )
-    elif not any(evidence.lead >= lead and evidence.certainty >= errors for lead, errors in CLEAR_LEADS):
+    elif not any(evidence.lead >= lead and evidence.certainty >= errors for lead, errors in clear):
         yield Finding("ambiguous", _rival_in_words(solution), pin_one)
     elif evidence.votes < 0.3 and not held:
         yield Finding(
@@ -97,7 +100,11 @@ def _about_the_placement(evidence: Evidence, solution: Solution, to_pin: str) ->
     else:
         disputed = False
     most = MOST_MISFIT if solution.survey else np.inf if solution.direct else MOST_DISTORTION
-    misfit = evidence.leaps > MOST_LEAPS or evidence.distortion > most
+    misfit = (
+        evidence.leaps > MOST_LEAPS
+        or evidence.through_walls > MOST_THROUGH_WALLS
+        or evidence.distortion > most
+    )
     if misfit and not held:
         yield Finding(
             "ambiguous" if disputed else "unreliable",

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import shapely
 from shapely import LineString, box
 
 from matal_core import Localizer, Pin, Plan, Recording
 from matal_core.evaluation.metrics import evaluate
+from matal_core.evaluation.verdict import MOST_THROUGH_WALLS
 from matal_core.plan import collection, feature
-from matal_core.simulation import simulate_home, simulate_wifi
+from matal_core.simulation import simulate_home, simulate_maze, simulate_wifi
 
 
 def quick(recording, plan, pins=(), **settings):
@@ -62,6 +64,21 @@ def test_a_single_pass_asks_for_revisits(home):
 def test_another_buildings_plan_is_not_trusted(home):
     for other in (simulate_wifi(0, 100), simulate_home("rssi", 4, 2)):
         assert quick(home.train, other.plan).report_.verdict != "trusted"
+
+
+def test_another_mazes_plan_is_not_trusted():
+    walk, plan = simulate_maze(1, test_paths=2).train, simulate_maze(2, test_paths=2).plan
+    assert quick(walk, plan).report_.verdict != "trusted"
+
+
+def test_a_filmed_walk_shows_that_a_plan_has_its_doors_in_the_wrong_places():
+    world = simulate_home("panorama", 1, 1200, test_frames=2)
+    assert quick(world.train, world.plan).report_.verdict == "trusted"
+    # Rooms and doors keep their order, and slide by up to a metre.
+    floor = shapely.transform(world.plan.floor, lambda xy: xy + np.sin(0.9 * xy))
+    report = quick(world.train, Plan.from_geojson(collection([feature(floor, "walkable")]))).report_
+    assert report.scores["through_walls"] > MOST_THROUGH_WALLS
+    assert report.verdict != "trusted"
 
 
 def test_an_ambiguous_run_keeps_a_rival_to_pick():

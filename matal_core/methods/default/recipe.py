@@ -39,6 +39,7 @@ class Solution:
         symmetries: The plan's turns and mirror images that were tried.
         twins: Those of them that nothing known can tell from the best placement.
         direct: Whether the frames were compared with the plan's walls outright.
+        charted: Whether the placements follow a chart from dead reckoning.
         survey: The map of a lidar's scans, with a pose for each rival. There is then no layout.
     """
 
@@ -53,6 +54,7 @@ class Solution:
     symmetries: list[Symmetry]
     twins: list[Symmetry]
     direct: bool
+    charted: bool = False
     survey: Survey | None = None
 
 
@@ -95,6 +97,7 @@ def solve(given: Materials, progress: OnProgress) -> Solution:
         symmetries=given.symmetries,
         twins=twins,
         direct=given.scans is not None,
+        charted=pool.field is not None and given.chart is not None,
     )
 
 
@@ -144,7 +147,9 @@ def search_exactly(given: Materials, rng: np.random.Generator, progress: OnProgr
     effort, layout = given.effort, given.layouts[PASSAGE]
     matches = given.matcher(layout, EXACT).search(5 * effort.starts, 4 * effort.kept, rng)
     candidates = matches.positions[:, layout.owner]
-    placements = evolve(candidates, _by_matching(given), given, effort.patience, effort.brood, rng, progress)
+    placements = evolve(
+        candidates, _by_matching(given), given, 2 * effort.patience, effort.brood, rng, progress
+    )
     return Pool(placements, None, 0.0, candidates[:1], float(matches.distortion.min()))
 
 
