@@ -26,6 +26,7 @@ REVISITS = 6
 TURN_WEIGHT, PLACE_WEIGHT = 0.2, 0.1
 # Beyond these, in radians and in moves, a link is taken to be false.
 TURN_WIDTH, MOVE_WIDTH = 0.2, 1.5
+LEAST_LIKENESS = 0.5  # of consecutive frames; below it the links are random, and slow to solve
 HELD_OUT = 16  # consecutive moves
 LEAST_AGREEMENT = 0.5  # a mean cosine; unrelated directions give 0
 
@@ -48,6 +49,8 @@ def dead_reckoning(pictures: np.ndarray, values: np.ndarray, seq: np.ndarray) ->
     second = np.r_[late, _most_alike(torch.from_numpy(values)).ravel()]
     turn, seen, likeness = motion_between(harmonics_of(pictures), first, second)
     walked, revisit = np.arange(len(early)), np.arange(len(first)) >= len(early)
+    if np.median(likeness[walked]) < LEAST_LIKENESS:
+        return None
     weight = np.where(revisit, TURN_WEIGHT, 1) * likeness**8
     heading, weight = _headings(_differences(first, second, turn, len(seq)), weight)
 
