@@ -15,6 +15,8 @@ BLOCK = 512
 def harmonics_of(pictures: np.ndarray) -> np.ndarray:
     """(n, rows, harmonics) of unit length, for (n, colours, height, width) panoramas."""
     harmonics = np.fft.rfft(pictures.reshape(len(pictures), -1, pictures.shape[-1]))[..., 1 : 1 + HARMONICS]
+    # What every picture shows, such as whoever carries the camera, never moves.
+    harmonics -= harmonics.mean(0)
     # The fine ones are faint, and fix a turn best.
     harmonics /= (np.square(np.abs(harmonics)).mean((0, 1)) + 1e-12) ** 0.2
     return harmonics / (np.linalg.norm(harmonics, axis=(1, 2), keepdims=True) + 1e-12)

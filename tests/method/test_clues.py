@@ -39,12 +39,13 @@ def charted(recording):
     return chart_of(recording, features, steps), steps
 
 
-@pytest.mark.parametrize("camera", ["ahead", "spinning", "mirrored"])
+@pytest.mark.parametrize("camera", ["ahead", "spinning", "mirrored", "on a pole"])
 def test_dead_reckoning_charts_a_walk_whichever_way_the_camera_faces(filmed, camera):
     rng = np.random.default_rng(0)
     x = {
         "ahead": filmed.x,
         "spinning": np.array([np.roll(frame, rng.integers(64), 1) for frame in filmed.x]),
+        "on a pole": filmed.x * (np.arange(64) // 6 != 3)[:, None],
         "mirrored": filmed.x[:, :, ::-1].copy(),
     }[camera]
     positions, steps = charted(replace(filmed, x=x))
