@@ -39,13 +39,14 @@ def charted(recording):
     return chart_of(recording, features, steps), steps
 
 
-@pytest.mark.parametrize("camera", ["ahead", "spinning", "mirrored", "on a pole"])
+@pytest.mark.parametrize("camera", ["ahead", "spinning", "mirrored", "carried"])
 def test_dead_reckoning_charts_a_walk_whichever_way_the_camera_faces(filmed, camera):
-    rng = np.random.default_rng(0)
+    rng, carrier = np.random.default_rng(0), np.zeros((16, 64), bool)
+    carrier[11:, 24:36] = True
     x = {
         "ahead": filmed.x,
         "spinning": np.array([np.roll(frame, rng.integers(64), 1) for frame in filmed.x]),
-        "on a pole": filmed.x * (np.arange(64) // 6 != 3)[:, None],
+        "carried": filmed.x * ~carrier[..., None],
         "mirrored": filmed.x[:, :, ::-1].copy(),
     }[camera]
     positions, steps = charted(replace(filmed, x=x))
