@@ -26,10 +26,13 @@ from matal_core.plan.grid import Grid
 from matal_core.sensors.front_end import FrontEnd, as_readings
 from matal_core.sensors.images import Panorama
 from matal_core.sensors.lidar import UNITS, Lidar
+from matal_core.sensors.radio import Radio
 from matal_core.tracking.sight import free_path
 
 COARSE_CELLS = 150
 MIDWAY_CELLS = 220
+# The model's move, in typical steps. A radio's laws hold its places so loosely that a tight one shrinks them.
+SPREAD, RADIO_SPREAD = 1.3, 1.7
 LEAST_SYMMETRY = 0.6  # the share of the floor that a turn or mirror image must keep, to be tried
 
 
@@ -94,7 +97,8 @@ class Materials:
         shares = shares_of(self.problem, self._front, steps)
         chart = None if self.chart is None else Chart(self.laid_out.carry(self.chart, steps), steps.seq)
         clues = Clues(pinning, PathLoss.channels_of(self._front), shares, chart, direct, speed)
-        return Refiner(steps, floor, clues, step)
+        spread = RADIO_SPREAD if isinstance(self._front.sensor, Radio) else SPREAD
+        return Refiner(steps, floor, clues, spread * step)
 
     @cached_property
     def layouts(self) -> list[Layout]:

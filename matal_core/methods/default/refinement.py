@@ -22,7 +22,6 @@ from matal_core.tracking.markov import Motion, as_likelihood, smooth
 LANE = 25  # steps; lanes run side by side, so that the loop over time stays short
 MOST_DIMENSIONS = 24
 TEMPER = 0.6  # neighbouring steps repeat each other's errors, so each counts for less than one
-SPREAD = 1.7  # the root-mean-square move in typical steps; a tighter one shrinks the placement
 BALANCE = 0.5
 UNEVEN_COST = 0.7
 PIN_COST = 2.0
@@ -111,8 +110,8 @@ class Clues:
 class Refiner:
     """Expectation-maximisation for a batch of placements. Its arrays are (time, placements, lanes, cells)."""
 
-    def __init__(self, steps: Steps, floor: Floor, clues: Clues, step: float) -> None:
-        """`step` is the length of a step in metres."""
+    def __init__(self, steps: Steps, floor: Floor, clues: Clues, move: float) -> None:
+        """`move` is the root-mean-square length of a step in metres."""
         self.steps, self.floor, self.clues, grid = steps, floor, clues, floor.grid
         lanes = -(-len(steps) // LANE)
         slots = np.arange(lanes * LANE).reshape(lanes, LANE).T
@@ -129,9 +128,9 @@ class Refiner:
             None if clues.shares is None else Sources(floor, clues.shares[self._step], self._weight)
         )
 
-        self._motion = Motion.on(grid, floor.prior, SPREAD * step, floor.device)
+        self._motion = Motion.on(grid, floor.prior, move, floor.device)
         fresh = starts(steps.seq)[self._step] | ~real | (slots % LANE == 0)
-        self._chances = self._motion.chances(np.where(fresh, np.inf, SPREAD * step))
+        self._chances = self._motion.chances(np.where(fresh, np.inf, move))
         direct = np.broadcast_to(-6.0 * floor.unvisited, (len(steps), len(grid)))
         direct = direct if clues.direct is None else direct + clues.direct
         self._direct = floor.tensor(direct[self._step])[:, None] if direct.any() else None
