@@ -70,6 +70,8 @@ def run(args: list[str]) -> int:
 
 
 def main() -> None:
+    # Waiting threads spin far longer by default, and two fits on the same cores then take ten times as long.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     status = 1
 
     # Registered first, this runs after every other exit handler. It spares the interpreter's teardown,
