@@ -15,6 +15,7 @@ from scipy.sparse.linalg import splu
 
 from matal_core.embedding.parallax import NARROW, harmonics_of, motion_between
 from matal_core.embedding.steps import Steps
+from matal_core.points import as_xy
 from matal_core.recording import Recording
 from matal_core.sensors.front_end import Features, windows_of
 from matal_core.sensors.images import thumbnails
@@ -39,7 +40,7 @@ def chart_of(recording: Recording, features: Features, steps: Steps) -> np.ndarr
     if pictures.shape[-1] < 2 * NARROW:
         return None
     chart = dead_reckoning(pictures, features.values[rows.ravel()], np.repeat(steps.seq, rows.shape[1]))
-    return None if chart is None else np.c_[chart.real, chart.imag].reshape(*rows.shape, 2).mean(1)
+    return None if chart is None else as_xy(chart).reshape(*rows.shape, 2).mean(1)
 
 
 def dead_reckoning(pictures: np.ndarray, values: np.ndarray, seq: np.ndarray) -> np.ndarray | None:
@@ -99,7 +100,7 @@ def _differences(first: np.ndarray, second: np.ndarray, factor: np.ndarray, coun
 def _joined(differences: sparse.csr_array, weight: np.ndarray, moves: np.ndarray) -> np.ndarray:
     """The points whose differences come nearest to the moves."""
     pull = differences.T @ (weight * moves)
-    return _solver(differences, weight)(np.c_[pull.real, pull.imag]) @ [1, 1j]
+    return _solver(differences, weight)(as_xy(pull)) @ [1, 1j]
 
 
 def _solver(differences: sparse.csr_array, weight: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:

@@ -10,6 +10,7 @@ from scipy.fft import next_fast_len
 from scipy.spatial import cKDTree
 
 from matal_core.plan.raster import Raster
+from matal_core.points import as_xy
 
 MARGIN = 6  # pixels round the floor
 SAMPLES = 24  # along each beam
@@ -47,7 +48,7 @@ class Canvas:
         """Each pixel's distance from the nearest wall, negative off the floor."""
         points = self.points + self.corner
         outline = shapely.get_coordinates(shapely.segmentize(raster.floor.boundary, self.pitch / 2))
-        distance = cKDTree(outline).query(np.stack([points.real, points.imag], -1))[0]
+        distance = cKDTree(outline).query(as_xy(points))[0]
         return np.where(shapely.contains_xy(raster.floor, points.real, points.imag), distance, -distance)
 
     def counts(self, origins: np.ndarray, ends: np.ndarray) -> np.ndarray:

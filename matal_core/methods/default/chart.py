@@ -1,6 +1,6 @@
 """What a chart from dead reckoning adds: the direction and length of each stretch of the walk.
 
-A chart is right near by, but its rooms hinge at their doors. So only its moves are used, and not its places.
+A chart is right near by, but its rooms hinge at their doors. So only its moves count in a score or a loss.
 Unlike walking distances, they tell a room from its mirror image.
 """
 
@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from matal_core.points import as_xy
 from matal_core.sequences import pairs
 
 REACH = 0.2  # the length of a move, as a share of the chart's size
@@ -30,11 +31,8 @@ class Chart:
 
     def moves_in(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (n, moves) moves, turned or mirrored to suit (n, steps, 2) positions, and their (n, 1) unit."""
-        senses = np.array([self._moves, self._moves.conj()])
-        factors = self._walked(positions) @ senses.conj().T / np.vdot(self._moves, self._moves).real
-        sense = np.abs(factors).argmax(1)
-        factor = np.take_along_axis(factors, sense[:, None], 1)
-        return senses[sense] * np.exp(1j * np.angle(factor)), np.abs(factor) + 1e-9
+        moves, factor = _likest(self._moves, self._walked(positions))
+        return moves * np.exp(1j * np.angle(factor)), np.abs(factor) + 1e-9
 
     def misfit(self, positions: np.ndarray) -> np.ndarray:
         """(n,) how badly each of (n, steps, 2) placements keeps the moves."""
@@ -45,11 +43,20 @@ class Chart:
         """The chart, shifted, turned, scaled and mirrored to lie on each of (n, steps, 2) placements."""
         known = np.isfinite(self._points) & np.isfinite(positions).all((0, 2))
         chart, target = self._points - self._points[known].mean(), positions[:, known] @ [1, 1j]
-        senses, middle = np.array([chart, chart.conj()]), target.mean(1, keepdims=True)
-        factors = (target - middle) @ senses[:, known].conj().T / np.vdot(chart[known], chart[known]).real
-        sense = np.abs(factors).argmax(1)
-        laid = middle + np.take_along_axis(factors, sense[:, None], 1) * senses[sense]
-        return np.where(np.isnan(laid)[..., None], positions, np.stack([laid.real, laid.imag], -1))
+        middle = target.mean(1, keepdims=True)
+        chart, factor = _likest(chart, target - middle, known)
+        laid = middle + factor * chart
+        return np.where(np.isnan(laid)[..., None], positions, as_xy(laid))
 
     def _walked(self, positions: np.ndarray) -> np.ndarray:
         return (positions[:, self.late] - positions[:, self.early]) @ [1, 1j]
+
+
+def _likest(
+    shape: np.ndarray, targets: np.ndarray, compared: np.ndarray | slice = slice(None)
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each target, the shape or its mirror image, and the (n, 1) factor that best turns it into that."""
+    senses = np.array([shape, shape.conj()])
+    factors = targets @ senses[:, compared].conj().T / np.vdot(shape[compared], shape[compared]).real
+    sense = np.abs(factors).argmax(1)
+    return senses[sense], np.take_along_axis(factors, sense[:, None], 1)

@@ -11,6 +11,7 @@ from matal_core.methods.survey.patches import PART, Patch, peaks, plan_rewards
 from matal_core.methods.survey.stretches import APART, Stretch, grown, stretches_of
 from matal_core.plan.grid import Grid
 from matal_core.plan.raster import Raster
+from matal_core.points import as_xy
 from matal_core.sensors.front_end import spread_rows
 from matal_core.sensors.lidar import FIELDS_OF_VIEW
 from matal_core.sequences import shifted
@@ -84,7 +85,7 @@ def survey_of(ranges: np.ndarray, seq: np.ndarray, grid: Grid) -> Survey | None:
     poses, by_part = map(
         np.concatenate, zip(*(_poses(patch, rewards, grid.size, sense) for sense in (1, -1)), strict=True)
     )
-    survey = Survey(view, _as_pairs(path), _as_pairs(ends), poses, by_part)
+    survey = Survey(view, as_xy(path), as_xy(ends), poses, by_part)
     return survey.keeping(np.argsort(-by_part.mean(1), kind="stable").tolist())
 
 
@@ -133,9 +134,5 @@ def _poses(patch: Patch, rewards: np.ndarray, size: float, sense: int) -> tuple[
     by_part = sum(
         earned @ part for earned, part in zip(patch.earnings(rewards, turn, shift), parts, strict=True)
     )
-    columns = _as_pairs(np.c_[turn, 1j * sense * turn, shift + patch.canvas.corner])
+    columns = as_xy(np.c_[turn, 1j * sense * turn, shift + patch.canvas.corner])
     return columns.swapaxes(1, 2), by_part * parts[0].shape[1] - CONVENTION * (sense < 0)
-
-
-def _as_pairs(points: np.ndarray) -> np.ndarray:
-    return np.stack([points.real, points.imag], -1)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import fft, ndimage
 from scipy.spatial import cKDTree
 
+from matal_core.points import as_xy
 from matal_core.tracking.canvas import Canvas
 
 HEADINGS = 120
@@ -80,8 +81,8 @@ class Patch:
         solid, strips = self.points[0], max(2, round((self.extent / PART) ** 0.5))
         strip = solid.real.argsort().argsort() * strips // len(solid)
         part = np.lexsort([solid.imag, strip]).argsort() * strips**2 // len(solid)
-        tree = cKDTree(np.c_[solid.real, solid.imag])
-        return [np.eye(strips**2)[part[tree.query(np.c_[z.real, z.imag])[1]]] for z in self.points]
+        tree = cKDTree(as_xy(solid))
+        return [np.eye(strips**2)[part[tree.query(as_xy(z))[1]]] for z in self.points]
 
     def scores(self, rewards: np.ndarray) -> np.ndarray:
         """(HEADINGS, *shape) the patch's reward at every turn and shift."""
