@@ -64,7 +64,9 @@ class ReadingFlags:
         list[float] | None, Option(metavar="VALUE", help='A value that means "not measured". Repeatable.')
     ]
     time_unit: Annotated[str | None, Option(metavar="UNIT", help="s, ms, us, ns or min.")]
-    time_format: Annotated[str | None, Option(metavar="FORMAT", help="A strptime format for dates.")]
+    time_format: Annotated[
+        str | None, Option(metavar="FORMAT", help="day-first, month-first or a strptime format.")
+    ]
     rate: Annotated[float | None, Option(metavar="HZ", help="Frames a second, for a file with no times.")]
     gap: Annotated[float | None, Option(metavar="SECONDS", help="The silence that starts a new sequence.")]
     window: Annotated[
