@@ -13,7 +13,7 @@ from matal_app.cli import COMMANDS, run
 from matal_core.sensors.registry import SENSORS
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {page.name: page for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])}
 EXAMPLE = re.compile(r"^```(python|sh run)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -40,6 +40,13 @@ def test_the_examples_run(name, home_files, tmp_path, monkeypatch):
 def test_links_lead_to_files(name):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", re.sub(r"`[^`\n]*`", "", text_of(name)))
     assert [target for target in targets if not (PAGES[name].parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_to_headings(name):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", text_of(name)):
+        headings = re.findall(r"^#+ (.+)$", text_of(Path(target).name or name), re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 def test_the_docs_name_every_flag(capsys):
