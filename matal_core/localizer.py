@@ -202,9 +202,8 @@ class Localizer:
     def choose(self, rival: int) -> Localizer:
         """This model under one of its placements, numbered from 0, which the user holds to be right."""
         if rival not in range(self.report_.rivals):
-            raise MatalError(
-                f"There is no placement {rival}: this model keeps 0 to {self.report_.rivals - 1}."
-            )
+            kept = f"0 to {self.report_.rivals - 1}" if self.report_.rivals > 1 else "only its own, number 0"
+            raise MatalError(f"There is no placement {rival}: this model keeps {kept}.")
         return self._around(replace(self._model, chosen=int(rival)))
 
     def save(self, path: str | Path) -> None:
