@@ -40,6 +40,11 @@ def generate_house(rng: np.random.Generator) -> tuple[Site, Site, LineString]:
             return below, above, flight
 
 
+def with_other_doors(site: Site, rng: np.random.Generator) -> Site:
+    """Another storey with the same rooms."""
+    return replace(site, doors=_doors(list(site.rooms.values()), rng))
+
+
 def furnish(site: Site, rng: np.random.Generator) -> Site:
     """Put a piece of furniture into a corner of each room, where one is clear of the doors."""
     pieces = []

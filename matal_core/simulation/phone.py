@@ -8,13 +8,15 @@ from scipy.spatial.transform import Rotation
 from shapely import LineString, box
 
 from matal_core.plan import Plan
-from matal_core.plan.draft import building
+from matal_core.plan.draft import Levels, building
 from matal_core.recording import Recording, Stream
 from matal_core.simulation.site import Site, scatter
 from matal_core.simulation.walk import Errands, Walk, Walker
 from matal_core.simulation.world import World
 
 RATE, SCAN_EVERY = 50, 100  # samples a second, and between two scans
+ROUTERS = 120  # on each level
+CEILING_LOSS = 15  # dB
 PACE = 1.5  # times that of someone at home
 GRAVITY = np.array([0, 0, 9.81])
 EARTH = np.array([0, 20, -42])  # µT east, north and up
@@ -25,12 +27,13 @@ HOLDS = {
 
 
 def simulate_phone(
-    seed: int = 0, walks: int = 24, *, test_walks: int = 6, north: float | None = 0.0
+    seed: int = 0, walks: int = 24, *, test_walks: int = 6, north: float | None = 0.0, levels: int = 1
 ) -> World:
-    """Walks of about half a minute, each with a stride of its own, among 120 access points.
+    """Walks of about half a minute, each with a stride of its own, among 120 access points a level.
 
     Args:
         north: Degrees from the plan's +y clockwise to north. None draws one, and the plan does not say it.
+        levels: Like floors. The walks of each recording are shared among them, from the lowest up.
     """
     rng, site = np.random.default_rng(seed), shopping_centre()
     walking, sensing, handling = rng.spawn(3)
@@ -46,7 +49,8 @@ def simulate_phone(
         if walking.random() < 0.4:  # the logger is off for an errand
             errands.go_to(errands.next_goal())
             clock += 60
-    routers, shadows = scatter(site.outline.buffer(6), 120, sensing), sensing.normal(0, 0.25, (2, 120, 6))
+    routers = scatter(site.outline.buffer(6), ROUTERS * levels, sensing)
+    shadows, names = sensing.normal(0, 0.25, (2, len(routers), 6)), [f"floor {n}" for n in range(levels)]
 
     def recording(own: list[tuple[np.ndarray, Walk]]) -> Recording:
         t, xy = np.concatenate([t for t, _ in own]), np.concatenate([walk.xy for _, walk in own])
@@ -56,11 +60,14 @@ def simulate_phone(
             name: Stream(np.concatenate([s[name] for s in signals]), t, seq, name) for name in signals[0]
         }
         t, seq, xy = t[::SCAN_EVERY], seq[::SCAN_EVERY], xy[::SCAN_EVERY]
-        channels = tuple(f"02:00:00:00:00:{number:02x}" for number in range(len(routers)))
-        x = _scans(site, xy, routers, shadows, sensing)
-        return Recording(x, t, seq, channels, xy, "rssi", streams=streams)
+        channels = tuple((2 << 40 | number).to_bytes(6).hex(":") for number in range(len(routers)))
+        storey = seq * levels // len(own)
+        x = _scans(site, xy, storey, routers, shadows, sensing)
+        level = np.array(names)[storey] if levels > 1 else None
+        return Recording(x, t, seq, channels, xy, "rssi", streams=streams, truth_level=level)
 
-    plan = Plan.from_geojson(building({None: site.features()}, {} if north is None else {"north": north}))
+    drawn: Levels = {name if levels > 1 else None: site.features() for name in names}
+    plan = Plan.from_geojson(building(drawn, {} if north is None else {"north": north}))
     return World(plan, recording(parts[:walks]), recording(parts[walks:]))
 
 
@@ -107,12 +114,17 @@ def carried(
 
 
 def _scans(
-    site: Site, xy: np.ndarray, routers: np.ndarray, shadows: np.ndarray, rng: np.random.Generator
+    site: Site,
+    xy: np.ndarray,
+    storey: np.ndarray,
+    routers: np.ndarray,
+    shadows: np.ndarray,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """Whole dBm, with path loss, walls and shadowing that is a sum of plane waves; NaN where not heard."""
     shadowing = 2 * np.sin(np.tensordot(xy, shadows, 1) + np.arange(shadows.shape[2])).sum(2)
     distance = np.hypot(np.linalg.norm(xy[:, None] - routers, axis=2), 2)
-    heard = np.round(
-        rng.normal(shadowing - 35 - 28 * np.log10(distance) - 6 * site.walls_between(xy, routers), 3)
-    )
+    ceilings = np.abs(storey[:, None] - np.arange(len(routers)) // ROUTERS)
+    hindered = 6 * site.walls_between(xy, routers) + CEILING_LOSS * ceilings
+    heard = np.round(rng.normal(shadowing - 35 - 28 * np.log10(distance) - hindered, 3))
     return np.where((heard < -88) | (rng.random(heard.shape) < 0.15), np.nan, heard).astype(np.float32)
