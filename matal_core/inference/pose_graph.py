@@ -74,7 +74,7 @@ class PoseGraph:
         for _ in range(steps):
             jacobian, residual = _stacked(parts, free)
             change = np.zeros(poses.shape)
-            change[free] = -_factorized(jacobian).solve(jacobian.T @ residual)
+            change[free] = -factorized(jacobian).solve(jacobian.T @ residual)
             for share in (1, 1 / 3, 1 / 10, 1 / 50):
                 tried = poses + share * change
                 parts = [factor.linearize(tried) for factor in self.factors]
@@ -93,7 +93,7 @@ class PoseGraph:
         jacobian, _ = _stacked([factor.linearize(poses) for factor in self.factors], free)
         drawn = np.zeros((count, *poses.shape))
         noise = rng.standard_normal((jacobian.shape[0], count))
-        drawn[:, free] = _factorized(jacobian).solve(jacobian.T @ noise).T
+        drawn[:, free] = factorized(jacobian).solve(jacobian.T @ noise).T
         return drawn
 
 
@@ -156,7 +156,8 @@ def _stacked(parts: list[Linearized], free: np.ndarray) -> tuple[sparse.csr_arra
     return sparse.vstack(blocks, "csr")[:, np.flatnonzero(free)], np.concatenate(residuals)
 
 
-def _factorized(jacobian: sparse.csr_array) -> SuperLU:
+def factorized(jacobian: sparse.csr_array) -> SuperLU:
+    """Solves the normal equations."""
     normal = jacobian.T @ jacobian + DAMPING * sparse.eye_array(jacobian.shape[1])
     # The matrix is symmetric and positive, so it needs no pivoting, which would fill it in.
     return splu(normal.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})

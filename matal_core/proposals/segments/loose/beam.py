@@ -66,19 +66,18 @@ class Beam:
     """Places some pieces anew, given the beliefs about the rest.
 
     Attributes:
-        ties: (pieces, pieces) how much one piece says about where another lies, from 0 to about 1.
+        neighbours, ties: (pieces, neighbours) how much a piece says about where each lies, from 0 to about 1.
         alone: The beliefs without the readings.
     """
 
     def __init__(self, joint: Joint) -> None:
         self.joint, grid, kind = joint, joint.grid, joint.links.kind
-        self.ties = joint.likeness.between.copy()
-        at = np.flatnonzero(kind >= 0)
-        self.ties[at, at + 1] = self.ties[at + 1, at] = np.maximum(
-            self.ties[at, at + 1], 1.1 - 0.13 * kind[at]
-        )
+        alike = joint.likeness.neighbours
+        self.neighbours, self.ties = alike.piece, alike.likeness.copy()
+        for adjacent in (alike.lag == 1, alike.lag == -1):
+            self.ties[adjacent] = np.maximum(self.ties[adjacent], (kind >= 0) * (1.1 - 0.13 * kind))
         self._first_site = np.searchsorted(joint.likeness.piece, np.arange(len(joint.pieces) + 1))
-        self._neighbours = torch.from_numpy(cKDTree(grid.points).query(grid.points, min(7, len(grid)))[1])
+        self._around = torch.from_numpy(cKDTree(grid.points).query(grid.points, min(7, len(grid)))[1])
         self._links = {kind: kernel.log() for kind, kernel in joint.links.kernels.items()}
         self.alone = joint.beliefs(joint.own)
         self._sureness = torch.xlogy(self.alone, self.alone).sum(1).numpy()
@@ -109,34 +108,35 @@ class Beam:
                 prior + HELD_OUT_WEIGHT * maps.promise(sites), 2 * kept // len(score)
             )
             parent = torch.arange(len(score)).repeat_interleave(candidate.shape[1])
-            children = choice[parent]
-            children[:, piece] = candidate.flatten()
-            tried = self._best(
-                (score[:, None] + promise - promise[:, :1]).flatten(), children[:, order[0]], 2 * kept, rng
-            )
-            parent, children = parent[tried], children[tried]
-            score = score[parent] + prior[parent, children[:, piece]]
-            score += HASTE * EVIDENCE_WEIGHT * maps.tried(sites, parent, children[:, piece])
-            best = self._best(score, children[:, order[0]], kept, rng)
+            candidate = candidate.flatten()
+            origin = choice[parent, order[0]] if step else candidate
+            tried = self._best((score[:, None] + promise - promise[:, :1]).flatten(), origin, 2 * kept, rng)
+            parent, candidate = parent[tried], candidate[tried]
+            score = score[parent] + prior[parent, candidate]
+            score += HASTE * EVIDENCE_WEIGHT * maps.tried(sites, parent, candidate)
+            best = self._best(score, origin[tried], kept, rng)
             maps.keep(best, parent[best])
-            choice, score, placed[piece] = children[best], score[best], True
+            choice, score, placed[piece] = choice.index_select(0, parent[best]), score[best], True
+            choice[:, piece] = candidate[best]
         chosen = torch.zeros_like(beliefs).scatter_(1, choice[score.argmax(), :, None], 1)
         return torch.where(torch.from_numpy(free)[:, None], chosen, beliefs)
 
     def _order(self, free: np.ndarray, rng: np.random.Generator) -> list[int]:
         """Next comes the piece most closely tied to those before it, or best placed by the floor."""
-        left, order, tie = free.copy(), [], self.ties[~free].max(0, initial=0)
+        order, tie = [], (self.ties * ~free[self.neighbours]).max(1)
         merit = SHUFFLE * rng.standard_normal(len(free)) + 0.05 * self._sureness
-        while left.any():
-            order.append(int(np.where(left, tie + merit, -np.inf).argmax()))
-            left[order[-1]], tie = False, np.maximum(tie, self.ties[order[-1]])
+        merit[~free] = -np.inf
+        for _ in range(free.sum()):
+            order.append(piece := int((tie + merit).argmax()))
+            near = self.neighbours[piece]
+            merit[piece], tie[near] = -np.inf, np.maximum(tie[near], self.ties[piece])
         return order
 
     def _prior(self, piece: int, choice: torch.Tensor, placed: torch.Tensor) -> torch.Tensor:
         """(hypotheses, cells) all that is known of a piece but for its readings."""
-        joint = self.joint
-        pull = torch.zeros(len(choice), len(joint.grid))
-        held = pull.scatter_add_(1, choice, (joint.pull[piece] * placed).expand_as(choice)).any(0)
+        joint, near = self.joint, self.joint.neighbours[piece]
+        pull, chosen = torch.zeros(len(choice), len(joint.grid)), choice[:, near]
+        held = pull.scatter_add_(1, chosen, (joint.pull[piece] * placed[near]).expand_as(chosen)).any(0)
         prior = joint.own[piece] - pull[:, held] @ joint.remoteness[held]
         for other, link, end in ((piece - 1, piece - 1, 0), (piece + 1, piece, 1)):
             if 0 <= other < len(placed) and placed[other] and (kind := joint.links.kind[link]) >= 0:
@@ -148,7 +148,7 @@ class Beam:
     def _peaks(self, promise: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
         """Each hypothesis's highest local maxima, so that the beam does not fill with neighbouring cells."""
         by_cell = promise.T.contiguous()
-        peaks = by_cell.masked_fill(by_cell < by_cell[self._neighbours].amax(1), -torch.inf).T
+        peaks = by_cell.masked_fill(by_cell < by_cell[self._around].amax(1), -torch.inf).T
         return peaks.topk(min(max(count, CHILDREN), peaks.shape[1]))
 
     def _best(

@@ -51,10 +51,10 @@ class Candidates:
         pool = sparse.csr_array(
             (area, (grid.cell_at(as_xy(points)), np.arange(len(points)))), (len(grid), len(area))
         )
-        rows = []
-        for length, (gains, prior), fit in zip(pieces.length, variants, fits(shapes, passages), strict=True):
+        table = np.empty((4, len(pieces), len(grid)), np.complex64)
+        for piece, ((gains, prior), fit) in enumerate(zip(variants, fits(shapes, passages), strict=True)):
             moments = np.array([prior, prior * gains.real, prior * gains.imag], np.float32)
-            weight = FLOOR_WEIGHT * length / passages.pitch
+            weight = FLOOR_WEIGHT * pieces.length[piece] / passages.pitch
             chance = np.exp(np.float32(weight) * (fit - fit.max()).clip(-60 / max(weight, 1)))
             mass, real, imaginary = moments @ chance
             sums = pool @ np.c_[mass, mass * points, real + 1j * imaginary, moments[0] @ (chance * fit)]
@@ -62,10 +62,8 @@ class Candidates:
             sums += (
                 1e-40 * np.c_[np.ones(len(grid)), grid.points @ [1, 1j], np.full((len(grid), 2), [gain, 0])]
             )
-            rows.append((np.log(sums[:, 0].real) + weight * fit.max(), *(sums[:, 1:] / sums[:, :1]).T))
-        log_weight, middle, own_gain, floor_fit = (
-            np.array(part, np.complex64) for part in zip(*rows, strict=True)
-        )
+            table[:, piece] = np.log(sums[:, 0].real) + weight * fit.max(), *(sums[:, 1:] / sums[:, :1]).T
+        log_weight, middle, own_gain, floor_fit = table
         return cls(SHARPNESS * torch.tensor(log_weight.real), middle, own_gain, floor_fit.real, gain)
 
 

@@ -38,11 +38,13 @@ def levels_of(problem: Problem, pieces: Pieces, likeness: Likeness, links: Links
     short = np.bincount(segment, pieces.length).max() < LONGEST * pieces.length.sum()
     if len(sheet.floors) == 1 or not (short and pinned.any(0).all() and pinned.sum(1).max() == 1):
         return None
-    ties, at = likeness.between**CLOSEST * (segment[:, None] != segment), np.flatnonzero(links.kind > 0)
+    neighbours = likeness.neighbours
+    ties = neighbours.in_other(segment) ** CLOSEST
     ties /= ties.sum(1, keepdims=True) + 0.02
-    ties[at, at + 1] += IN_TURN
-    member = sparse.eye_array(len(pinned), format="csr")[segment]
-    ties = member.T @ (ties + ties.T) @ member + 1e-6
+    ties[neighbours.lag == 1] += IN_TURN * (links.kind > 0)
+    walks = np.repeat(segment, ties.shape[1]), segment[neighbours.piece].ravel()
+    ties = sparse.coo_array((ties.ravel().astype(float), walks), (len(pinned),) * 2).toarray()
+    ties = ties + ties.T + 1e-6
     say = np.linalg.solve(np.diag((1 + FADING) * ties.sum(1) + 1e3 * pinned.sum(1)) - ties, 1e3 * pinned)
     return say / say.sum(1, keepdims=True)
 

@@ -12,12 +12,14 @@ from scipy.sparse.linalg import norm
 
 from matal_core.inference.fingerprints import SAMPLE, unit_rows
 from matal_core.inference.problem import Problem
+from matal_core.proposals.segments.loose.neighbours import Neighbours
 from matal_core.proposals.segments.loose.pieces import Pieces
 from matal_core.sequences import shifted, spread_rows
 from matal_core.space.passages import ROUGHNESS, leading_eigenpairs
 
 DIMENSIONS = 48  # on each level
 LAGS = 12  # sites; farther along a walk, odometry no longer gives the distance
+MOST_PAIRS = 20_000  # of such sites
 LENGTHS = np.geomspace(0.1, 2, 28)  # the correlation lengths that are tried, as shares of the floor's size
 UNMAPPED = 0.12  # the share of the variance that is noise besides what neighbouring sites show
 OWN_NOISE = 0.75  # how far the noise of a site follows its own steps
@@ -41,7 +43,7 @@ class Likeness:
         values: (sites, d) with a mean squared length of 1 less the `rest`.
         rest: (sites,) the squared length that lies outside those d directions.
         noise: (sites,) the variance of each one's own error.
-        between: (pieces, pieces) the likeness of whole pieces, 0 for those with nothing in common.
+        neighbours: By the likeness of whole pieces.
         length: The correlation length in metres.
     """
 
@@ -50,7 +52,7 @@ class Likeness:
     values: torch.Tensor
     rest: torch.Tensor
     noise: torch.Tensor
-    between: np.ndarray
+    neighbours: Neighbours
     length: float
 
     @classmethod
@@ -73,9 +75,10 @@ class Likeness:
         joint, piece = joint[heard], pieces.site_piece[heard]
         values, rest = _coordinates(joint, DIMENSIONS * len(problem.space.sheet.floors))
         noise = UNMAPPED + (1 - OWN_NOISE) * nugget + OWN_NOISE * _jitter(joint, pieces.segment[piece])
-        between = (whole @ whole.T).toarray().clip(0)
         noise = torch.tensor(noise, dtype=torch.float32)
-        return cls(piece, pieces.site_offset[heard], values, rest, noise, between, SHARP * length)
+        return cls(
+            piece, pieces.site_offset[heard], values, rest, noise, Neighbours.of(whole), SHARP * length
+        )
 
 
 def _lifted(likeness: np.ndarray) -> np.ndarray:
@@ -85,10 +88,17 @@ def _lifted(likeness: np.ndarray) -> np.ndarray:
 
 def _coordinates(vectors: sparse.csr_array, most: int) -> tuple[torch.Tensor, torch.Tensor]:
     """The `values` and `rest` whose products are the lifted likenesses, by Nyström's method."""
-    rows = spread_rows(vectors.shape[0], SAMPLE)
-    likeness = torch.tensor(_lifted(vectors @ vectors[rows].toarray().T), dtype=torch.float32)
-    powers, axes = leading_eigenpairs(likeness[rows], most)
-    values = likeness @ axes / powers.clamp(min=1e-4 * float(powers[0])).sqrt()
+    sample = vectors[spread_rows(vectors.shape[0], SAMPLE)]
+    columns = sample.toarray().T
+
+    def likeness(rows: sparse.csr_array) -> torch.Tensor:
+        return torch.tensor(_lifted(rows @ columns), dtype=torch.float32)
+
+    powers, axes = leading_eigenpairs(likeness(sample), most)
+    axes = axes / powers.clamp(min=1e-4 * float(powers[0])).sqrt()
+    values = torch.cat(
+        [likeness(vectors[at : at + SAMPLE]) @ axes for at in range(0, vectors.shape[0], SAMPLE)]
+    )
     return values, (torch.tensor(_lifted(norm(vectors, axis=1) ** 2)).float() - values.square().sum(1)).clamp(
         min=0
     )
@@ -124,6 +134,7 @@ def _variogram(vectors: sparse.csr_array, pieces: Pieces, size: float) -> Variog
     a, b = a[segment[a] == segment[b]], b[segment[a] == segment[b]]
     if len(a) < LAGS:
         return Variogram(size / 2, 0.5)
+    a, b = (side[spread_rows(len(side), MOST_PAIRS)] for side in (a, b))
     likeness = _lifted(1 - norm(vectors[a] - vectors[b], axis=1) ** 2 / 2)
     shapes = np.exp(-((np.abs(position[a] - position[b]) / (size * LENGTHS[:, None])) ** ROUGHNESS))
     heights = (shapes @ likeness / (np.square(shapes).sum(1) + 1e-9)).clip(0, 1)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 import torch
 
+from matal_core.proposals.segments.loose.neighbours import Neighbours
 from matal_core.proposals.segments.loose.pieces import Pieces
 from matal_core.space.grid import Grid
 
@@ -23,17 +26,22 @@ class Links:
 
     Attributes:
         kind: (pieces - 1,) 0 within a segment, else 1 + the class of the pause, or `UNLINKED`.
-        kernels: For each kind, (cells, cells) symmetric chances.
     """
 
-    def __init__(self, pieces: Pieces, grid: Grid, likeness: np.ndarray) -> None:
-        """`likeness` is (pieces, pieces). It shows whether the clock runs on from one walk to the next."""
+    def __init__(self, pieces: Pieces, grid: Grid, neighbours: Neighbours) -> None:
+        """The `neighbours` show whether the clock runs on from one walk to the next."""
         pause, within = pieces.times[1:, 0] - pieces.times[:-1, 1], np.diff(pieces.segment) == 0
         kind = np.where((pause > -1) & (pause < PAUSES[-1]), 1 + np.searchsorted(PAUSES, pause), UNLINKED)
         self.kind = np.where(within, 0, kind)
         brief = np.flatnonzero((self.kind > 0) & (pause < PAUSES[1]))
-        unlike = (likeness[brief] > likeness[brief, brief + 1, None]).mean(1) > 0.5
-        elsewhere = np.clip(2 * unlike.sum() / (len(brief) + 1), ELSEWHERE, 1)
+        unlike = neighbours.liker[brief] > 0.5
+        self._elsewhere = np.clip(2 * unlike.sum() / (len(brief) + 1), ELSEWHERE, 1)
+        self._grid = grid
+
+    @cached_property
+    def kernels(self) -> dict[int, torch.Tensor]:
+        """For each kind, (cells, cells) symmetric chances."""
+        grid, elsewhere = self._grid, self._elsewhere
         distance, anywhere = torch.from_numpy(np.minimum(grid.walking, DETOUR * grid.straight)), 1 / len(grid)
 
         def spread(width: float, freedom: float) -> torch.Tensor:
@@ -41,10 +49,11 @@ class Links:
             return near / (near.sum(0) * near.sum(1, keepdim=True)).sqrt()
 
         joint = JOINT * grid.pitch
-        self.kernels, stayed = {0: spread(joint, 8) + TORN * anywhere}, STAYED * spread(max(joint, 2.5), 4)
+        kernels, stayed = {0: spread(joint, 8) + TORN * anywhere}, STAYED * spread(max(joint, 2.5), 4)
         for used in np.unique(self.kind[self.kind > 0]).tolist():
             moved = (1 - STAYED) * spread(joint + STROLL * PAUSES[used - 1], 4)
-            self.kernels[used] = (1 - elsewhere) * (stayed + moved) + elsewhere * anywhere
+            kernels[used] = (1 - elsewhere) * (stayed + moved) + elsewhere * anywhere
+        return kernels
 
     def posterior(self, log_weight: torch.Tensor, ends: torch.Tensor) -> tuple[torch.Tensor, float]:
         """Each piece's chances and the log of the total weight, for (pieces, cells) candidates.

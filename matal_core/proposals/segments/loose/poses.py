@@ -76,7 +76,7 @@ def _away(solution: Solution) -> np.ndarray:
     """(pieces,) True for those that lie off the floor, or whose walk shares no reading with any other."""
     joint, segment = solution.joint, solution.joint.pieces.segment
     off_floor = (solution.beliefs.numpy() * joint.candidates.floor_fit).sum(1) < np.log(LEAST_DENSITY)
-    shares = (joint.likeness.between * (segment[:, None] != segment)).max(1) > 0
+    shares = joint.likeness.neighbours.in_other(segment).max(1) > 0
     alone = np.bincount(segment, shares)[segment] == 0
     heard = np.isin(segment, segment[joint.likeness.piece])
     return off_floor | (alone & heard & (shares.mean() > 0.75))

@@ -17,6 +17,7 @@ from matal_core.proposals.segments.loose.wholes import Registration, laid_out
 
 # The search ends once another start agrees, and nothing notable was gained in that share of its budget.
 PATIENCE, NOTABLE, SETTLED = 0.35, 5.0, 0.9
+HOPELESS = 1 / 3  # it also ends if the starts still agree on less; no repair makes such a result sure
 FEWEST_STARTS = 3
 SWELLS = (1.1, 1.3)  # undo the springs' shrinking
 # The shares of the rounds in which pieces go where another start had them, move together, or one must move.
@@ -81,21 +82,24 @@ def repaired(
         elif move < BORROWED + SLID + BANISHED:
             guide = torch.zeros_like(best.beliefs)
             guide[seed, joint.grid.walking[best.beliefs[seed].argmax()] < MOVED * joint.grid.pitch] = -50
-        new = best._replace(beliefs=beam.regrown(best.beliefs, free, budget.width, rng, guide))
+        beliefs = beam.regrown(best.beliefs, free, budget.width, rng, guide)
+        new = best._replace(middles=joint.middles(beliefs))
         return (
-            joint.settled(new.beliefs, SWEEPS)._replace(lineage=best.lineage)
-            if moved(new, best).any()
-            else None
+            joint.settled(beliefs, SWEEPS)._replace(lineage=best.lineage) if moved(new, best).any() else None
         )
 
-    while spent < allowed and (spent - gained < PATIENCE * allowed or agreement(solutions) < SETTLED):
-        best = solutions[0]
+    while spent < allowed:
+        best, agreed = solutions[0], agreement(solutions)
+        if agreed >= SETTLED and spent - gained >= PATIENCE * allowed:
+            break
+        if agreed < HOPELESS and spent >= PATIENCE * budget.repairing:
+            break
         progress(
             Progress("Trying other places for the walks", spent / allowed, -best.score, as_xy(best.middles))
         )
         disputed = np.mean([moved(rival, best) for rival in rivals_of(solutions)[:4]], 0) + 0.1
         seed = rng.choice(len(disputed), p=disputed / disputed.sum())
-        free = _cluster(beam.ties, seed, rng)
+        free = _cluster(beam, seed, rng)
         solutions = ranked([*solutions, *filter(None, [attempt(best, free, seed)])])
         spent += free.sum() + SWEEPS
         gained = spent if solutions[0].score > best.score + NOTABLE else gained
@@ -123,10 +127,11 @@ def ranked(solutions: list[Solution]) -> list[Solution]:
     return sorted(solutions, key=lambda solution: -solution.score)
 
 
-def _cluster(ties: np.ndarray, seed: int, rng: np.random.Generator) -> np.ndarray:
+def _cluster(beam: Beam, seed: int, rng: np.random.Generator) -> np.ndarray:
     """True for a random number of the pieces that hold together with the seed."""
-    inside, bond = np.arange(len(ties)) == seed, ties[seed] ** 3
-    for _ in range(int(min(len(ties), 150) * np.exp(rng.uniform(*np.log(RUINED))))):
-        joining = np.where(inside, -1, bond).argmax()
-        inside[joining], bond = True, bond + ties[joining] ** 3
-    return inside
+    bond, joining = np.zeros(len(beam.ties)), seed
+    for _ in range(1 + int(min(len(bond), 150) * np.exp(rng.uniform(*np.log(RUINED))))):
+        bond[beam.neighbours[joining]] += beam.ties[joining] ** 3
+        bond[joining] = -np.inf
+        joining = int(bond.argmax())
+    return np.isinf(bond)

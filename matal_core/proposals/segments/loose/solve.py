@@ -49,7 +49,7 @@ def solve(problem: Problem, progress: OnProgress) -> FitResult:
     passages = Passages(space.grid)
     pieces = Pieces.of(odometry, problem.primary.t[odometry.rows], passages.pitch)
     likeness = Likeness.of(problem, pieces, odometry.rows)
-    links = Links(pieces, space.grid, likeness.between)
+    links = Links(pieces, space.grid, likeness.neighbours)
     if (say := levels_of(problem, pieces, likeness, links)) is not None:
         return level_by_level(problem, say, solve, progress)
     basis = passages.field_basis(likeness.length)

@@ -6,13 +6,14 @@ import numpy as np
 import torch
 from scipy import sparse
 from scipy.ndimage import maximum_filter
-from scipy.sparse.linalg import spsolve
 
+from matal_core.inference.pose_graph import factorized
 from matal_core.points import as_xy
 from matal_core.proposals.segments.loose.joint import Joint
 from matal_core.sequences import spread_rows
 
 SPRINGS = 3  # from each site to those most like it in other pieces
+MOST_SITES = 4096  # that springs lead to
 STIFFNESS = 6  # the power of the likeness that gives a spring's
 SLACKS = (1, 0.5, 0.25, 0.15, 0.15)  # correlation lengths, beyond which a spring gives way, in turn
 BLUR = 0.11  # correlation lengths by which a layout may be off
@@ -24,20 +25,21 @@ def laid_out(joint: Joint) -> np.ndarray:
     """(pieces,) middles without the plan, from springs between like sites. Springs shrink the whole."""
     likeness, pieces, kind = joint.likeness, joint.pieces, joint.links.kind
     unit, piece = torch.nn.functional.normalize(likeness.values), torch.from_numpy(likeness.piece)
+    held = spread_rows(len(unit), MOST_SITES)
     nearest = [
-        (unit[rows] @ unit.T * (piece[rows, None] != piece)).topk(min(SPRINGS, len(unit)))
+        (unit[rows] @ unit[held].T * (piece[rows, None] != piece[held])).topk(min(SPRINGS, len(unit)))
         for rows in torch.arange(len(unit)).split(1024)
     ]
     alike, b = (torch.cat(part).flatten().numpy() for part in zip(*nearest, strict=True))
-    a, link = np.arange(len(b)) // nearest[0][0].shape[1], np.flatnonzero(kind >= 0)
+    a, b, link = np.arange(len(b)) // nearest[0][0].shape[1], held[b], np.flatnonzero(kind >= 0)
     ends = np.r_[likeness.piece[a], link], np.r_[likeness.piece[b], link + 1]
     gaps = np.r_[likeness.offset[b] - likeness.offset[a], pieces.ends[link + 1, 0] - pieces.ends[link, 1]]
     full = np.r_[alike.clip(0) ** STIFFNESS, np.where(kind[link], 4 / 4.0 ** kind[link], 100)]
     identity = sparse.eye_array(len(pieces), format="csr")
     apart, weight = identity[ends[0]] - identity[ends[1]], full
     for slack in SLACKS:
-        normal = apart.T @ sparse.diags_array(weight) @ apart + 1e-6 * identity
-        middles = spsolve(normal.tocsc(), apart.T @ as_xy(weight * gaps)).reshape(-1, 2) @ [1, 1j]
+        normal = factorized(sparse.diags_array(np.sqrt(weight)) @ apart)
+        middles = normal.solve(apart.T @ as_xy(weight * gaps)) @ [1, 1j]
         weight = full / (1 + np.abs((apart @ middles - gaps) / (slack * likeness.length)) ** 2)
     return joint.candidates.shared_gain * middles
 
