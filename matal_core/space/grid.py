@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 from matal_core.space.raster import Raster
 
 STOREY = 3.0  # metres from one level to the next, straight up
+MOST_CELLS = 5000  # on all levels together, since every two of them have a distance
 
 
 class Grid:
@@ -38,7 +39,7 @@ class Grid:
     @classmethod
     def over(cls, raster: Raster, cells: int) -> Grid:
         """A grid of about `cells` cells a level, as far apart along a narrow corridor as across a hall."""
-        cells = min(cells * len(raster.sheet.floors), len(raster.points) // 4)
+        cells = min(cells * len(raster.sheet.floors), MOST_CELLS, len(raster.points) // 4)
         seeds = np.unique(raster.part * len(raster.sheet.floors) + raster.level, return_index=True)[1]
         while len(seeds) < cells:
             reach, owner = _nearest_seed(raster, seeds)
@@ -74,7 +75,7 @@ class Grid:
         mesh = self.raster.graph.tocoo()
         border = self.owner[mesh.row] != self.owner[mesh.col]
         a, b = mesh.row[border], mesh.col[border]
-        links = np.full((len(self), len(self)), np.inf)
+        links = np.full((len(self), len(self)), np.inf, np.float32)
         np.minimum.at(
             links, (self.owner[a], self.owner[b]), self._reach[a] + mesh.data[border] + self._reach[b]
         )
@@ -82,9 +83,10 @@ class Grid:
         near = cKDTree(self.points).query_pairs(2.4 * self.pitch, output_type="ndarray")
         a, b = near[self.raster.in_sight(*self.points[near.T])].T
         links[a, b] = links[b, a] = self.straight[a, b]
-        walking = dijkstra(sparse.csr_array(np.where(np.isfinite(links), links, 0)))
+        linked = np.nonzero(np.isfinite(links))
+        walking = dijkstra(sparse.csr_array((links[linked], linked), links.shape)).astype(np.float32)
         joined = np.isfinite(walking)
-        return np.where(joined, walking, self.straight + 2 * walking[joined].mean()).astype(np.float32)
+        return np.where(joined, walking, self.straight + 2 * walking.mean(where=joined))
 
     @cached_property
     def midway(self) -> np.ndarray:

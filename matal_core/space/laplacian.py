@@ -15,15 +15,20 @@ def nearness(distances: np.ndarray, width: float | np.ndarray) -> np.ndarray:
 
 
 class Eigenbasis:
-    """The eigenvectors of the cells' graph Laplacian."""
+    """The eigenvectors of the cells' graph Laplacian. Each lies on one level."""
 
     def __init__(self, grid: Grid, device: torch.device) -> None:
-        links = nearness(grid.walking, 0.8 * grid.pitch)
+        links = nearness(grid.walking, 0.8 * grid.pitch) * (grid.level[:, None] == grid.level)
         degree = np.sqrt(links.sum(1))
         links /= degree[:, None] * degree
         links /= (links * np.square(grid.walking / grid.size)).sum(1).mean() / 4
-        values, vectors = torch.linalg.eigh(torch.from_numpy(np.diag(links.sum(1)) - links))
-        self._values, self._vectors = values.clamp(min=0).to(device), vectors.to(device)
+        laplacian = torch.from_numpy(np.diag(links.sum(1)) - links)
+        values, vectors = torch.zeros(len(grid)), torch.zeros_like(laplacian)
+        for level in np.unique(grid.level):
+            own = torch.from_numpy(np.flatnonzero(grid.level == level))
+            values[own], vectors[own[:, None], own] = torch.linalg.eigh(laplacian[own[:, None], own])
+        values, order = values.sort(stable=True)
+        self._values, self._vectors = values.clamp(min=0).to(device), vectors[:, order].to(device)
         self._levels = len(grid.raster.sheet.floors)
 
     def matern(self, length: float, most: int) -> torch.Tensor:

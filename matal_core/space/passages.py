@@ -19,6 +19,7 @@ FLOOR_WEIGHT = 0.45  # of the log density, for each pixel walked; neighbouring p
 OFF_FLOOR = 0.03  # the density beside the floor: plans are inexact, and people step into shops
 THROUGH_WALLS = 4.0  # a metre off the floor changes a signal as much as so many metres on it
 STOREY = 1.0  # correlation lengths from one level to the next
+UNRELATED = 4.0  # correlation lengths, past which the kernel is under a thousandth
 ROUGHNESS = 1.4  # the kernel's exponent, between an exponential's 1 and a Gaussian's 2
 BROAD_SHARE, BROAD_LENGTH = 0.25, 2.3  # of the variance, and in correlation lengths: what passes all walls
 KEPT_VARIANCE = 0.99
@@ -61,14 +62,15 @@ class Passages:
         Rows have unit length, and the kernel is their product.
         """
         grid = self.grid
-        storeys = STOREY * np.abs(grid.level[:, None] - grid.level)
+        level, length = grid.level.astype(np.float32), float(length)
+        storeys = STOREY * np.abs(level[:, None] - level)
         kernel = (1 - BROAD_SHARE) * np.exp(
             -((self.signal_distances(length) / length) ** ROUGHNESS).clip(0, 30)
         )
         broad = np.square(grid.straight / length / BROAD_LENGTH) + storeys
         kernel += BROAD_SHARE * np.exp(-broad.clip(0, 30))
         most = min(len(grid), MOST_FUNCTIONS * len(grid.raster.sheet.floors))
-        values, vectors = leading_eigenpairs(torch.tensor(kernel, dtype=torch.float32), most)
+        values, vectors = leading_eigenpairs(torch.from_numpy(kernel), most)
         count = int((values.cumsum(0) < KEPT_VARIANCE * len(grid)).sum()) + 1
         return torch.nn.functional.normalize((vectors * values.sqrt())[:, :count])
 
@@ -85,7 +87,9 @@ class Passages:
         graph = sparse.csr_array(
             (np.r_[links, np.full(len(below), STOREY * length)], ends), grid.straight.shape
         )
-        return np.minimum(dijkstra(graph, directed=False), 2 * THROUGH_WALLS * grid.straight + 4 * length)
+        far = UNRELATED * length
+        near = dijkstra(graph, directed=False, limit=far).astype(np.float32)
+        return np.minimum(near, 2 * THROUGH_WALLS * grid.straight + np.float32(far))
 
 
 def leading_eigenpairs(matrix: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:

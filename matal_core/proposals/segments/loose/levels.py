@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from matal_core.effort import EFFORTS
 from matal_core.inference.evidence import Odometry, Poses, Trail
 from matal_core.inference.problem import PinRegion, Problem
 from matal_core.inference.result import FitResult
@@ -83,7 +84,7 @@ def _on_level(problem: Problem, level: int, odometry: Odometry) -> tuple[Problem
     space = problem.space
     sheet = Sheet(space.plan.on_level(space.plan.levels[level].name))
     shift = sheet.shifts[0] - space.sheet.shifts[level]
-    own = StateSpace(Grid(Raster(sheet), space.grid.points[space.grid.level == level] + shift), space.device)
+    own = StateSpace(Grid.over(Raster(sheet), EFFORTS[problem.settings.effort].cells), space.device)
     regions = (pin.region[space.sheet.level_at(pin.region) == level] + shift for pin in problem.pins)
     pins = {n: PinRegion(problem.pins[n].rows, region) for n, region in enumerate(regions) if len(region)}
     return replace(problem, odometry=odometry, pins=tuple(pins.values()), space=own), list(pins)
