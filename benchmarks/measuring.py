@@ -41,12 +41,14 @@ def python_cost(*args: object) -> Cost:
     )
 
 
+def matal_cost(*args: object) -> Cost:
+    return python_cost("-m", "matal_app", *args)
+
+
 def fit_cost(case: Path, *options: object) -> Cost:
     """The cost of `matal fit` on a saved case. The labels go to labels.csv in its folder."""
     outputs = "--out", case / "model.matal", "--labels", case / "labels.csv"
-    return python_cost(
-        "-m", "matal_app", "fit", case / "train.npz", "--plan", case / "plan.geojson", *outputs, *options
-    )
+    return matal_cost("fit", *case.glob("train.*"), "--plan", case / "plan.geojson", *outputs, *options)
 
 
 def parts_and_scale(description: str, parts: Collection[str]) -> argparse.Namespace:

@@ -11,15 +11,26 @@ import pandas as pd
 from measuring import fit_cost, parts_and_scale, print_heading, print_machine, print_row
 from shapely.geometry import box
 from shapely.ops import substring
+from video import encode
 
-from matal_core import Recording, read_plan
+from matal_core import Localizer, Recording
 from matal_core.evaluation.metrics import evaluate
 from matal_core.export import read_labels
-from matal_core.simulation import World, simulate_home, simulate_wifi, spread_pins
+from matal_core.simulation import (
+    World,
+    simulate_home,
+    simulate_house,
+    simulate_phone,
+    simulate_video,
+    simulate_wifi,
+    spread_pins,
+)
 from matal_core.simulation.site import Site
+from matal_core.simulation.video import RATE
 from matal_core.simulation.walk import walk_errands
 
 ROOM_SIDE = 10
+FRAMES_A_LEVEL, WALKS_A_LEVEL = 1500, 40
 
 
 def channels(frames: float) -> World:
@@ -52,39 +63,70 @@ def hall(area: float) -> World:
     return World(site.plan, walk, walk.take(np.arange(2)))
 
 
-JOBS: dict[str, list[tuple[str, Callable[[float], World], float]]] = {
-    "frames": [(f"64 channels, {times}x", channels, 10_000 * times) for times in (1, 10, 100)],
-    "csi": [("CSI, 8 x 208", csi, 72_000)],
-    "plan": [("rooms with 1 m doors", hall, 20_000)],
+def house(levels: float) -> World:
+    count = max(1, round(levels))
+    if count == 1:
+        return simulate_home("rssi", 1, FRAMES_A_LEVEL, test_frames=2, size=8)
+    return simulate_house(1, FRAMES_A_LEVEL * count, test_frames=2, levels=count)
+
+
+def mall(levels: float) -> World:
+    count = max(1, round(levels))
+    return simulate_phone(1, WALKS_A_LEVEL * count, test_walks=1, levels=count)
+
+
+def walks(count: float) -> World:
+    return simulate_phone(1, max(10, round(count)), test_walks=1)
+
+
+def video(minutes: float) -> World:
+    return simulate_video(1, round(max(1, minutes) * 60 * RATE), test_frames=1, size=(108, 192))
+
+
+# What grows, how a world of each size is made, and the sizes.
+JOBS: dict[str, tuple[str, Callable[[float], World], list[int]]] = {
+    "frames": ("frames of 64 channels", channels, [10_000, 100_000, 1_000_000]),
+    "csi": ("frames of CSI, 8 x 208", csi, [7_200, 72_000]),
+    "plan": ("m² of rooms with 1 m doors", hall, [2_000, 20_000]),
+    "house": ("levels, one walk by signal strengths", house, [1, 10]),
+    "mall": (f"levels, {WALKS_A_LEVEL} phone walks on each", mall, [1, 10]),
+    "walks": ("phone walks", walks, [200, 2_000]),
+    "video": ("minutes of video, 192 x 108", video, [6, 60]),
 }
 
 
 def save_case(make: Callable[[float], World], size: float, case: Path) -> None:
     world = make(size)
     world.save(case)
-    pd.DataFrame(spread_pins(world.train))[["frame", "x", "y"]].to_csv(case / "pins.csv", index=False)
+    if world.train.sensor == "image":
+        (case / "train.npz").unlink()
+        encode(world.train, case / "train.mp4")
+    pd.DataFrame(spread_pins(world.train))[["frame", "x", "y", "level"]].to_csv(
+        case / "pins.csv", index=False
+    )
 
 
-def describe(case: Path) -> tuple[int, int, int, float, float]:
-    """The frames, the file's megabytes, the floor's area, the mean error and that of guessing the centre."""
-    labels = read_labels(case / "labels.csv")
-    result = evaluate(labels, pd.read_csv(case / "train_truth.csv").to_numpy())
-    megabytes, area = (case / "train.npz").stat().st_size / 1e6, read_plan(case / "plan.geojson").floor.area
-    return len(labels), round(megabytes), round(area), result.mean, result.centre
+def describe(case: Path) -> tuple[int, float, str]:
+    """The frames, the mean error and the verdict."""
+    labels, truth = read_labels(case / "labels.csv"), pd.read_csv(case / "train_truth.csv")
+    verdict = Localizer.load(case / "model.matal").report_.verdict
+    return len(labels), evaluate(labels, truth[["x", "y"]].to_numpy()).mean, verdict
 
 
 def main() -> None:
     args = parts_and_scale(__doc__, JOBS)
     print_machine()
-    columns = "frames", "file, MB", "floor, m²", "mean error, m", "centre, m", "seconds", "peak memory, MB"
-    print_heading("`matal fit --labels` with five pins", "recording", *columns)
-    for name, make, size in (job for part in args.only for job in JOBS[part]):
-        # Another process handles the big arrays, since this one's peak would count towards its child's.
-        with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as helper:
-            case = Path(folder)
-            helper.submit(save_case, make, size * args.scale, case).result()
-            cost = fit_cost(case, "--pins", case / "pins.csv", "--device", "cpu")
-            print_row(name, *helper.submit(describe, case).result(), cost.seconds, round(cost.megabytes))
+    columns = "frames", "mean error, m", "verdict", "seconds", "CPU seconds", "peak memory, MB"
+    print_heading("`matal fit --labels` with five pins a level", "job", *columns)
+    for name, make, sizes in map(JOBS.get, args.only):
+        for size in (args.scale * size for size in sizes):
+            # Another process handles the big arrays, since this one's peak would count towards its child's.
+            with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as helper:
+                case = Path(folder)
+                helper.submit(save_case, make, size, case).result()
+                cost = fit_cost(case, "--pins", case / "pins.csv", "--device", "cpu")
+                spent = map(round, (cost.seconds, cost.cpu_seconds, cost.megabytes))
+                print_row(f"{size:,.10g} {name}", *helper.submit(describe, case).result(), *spent)
 
 
 if __name__ == "__main__":

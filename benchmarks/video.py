@@ -11,28 +11,38 @@ import argparse
 import sys
 import tempfile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from measuring import Cost, print_heading, print_machine, print_row, python_cost
+from measuring import Cost, matal_cost, print_heading, print_machine, print_row, python_cost
+
+if TYPE_CHECKING:
+    from matal_core import Recording
 
 COLMAP_RATE = 5  # frames a second
 SECONDS, ROUNDS = 120, 5  # the long video repeats the short one
 
 
 def write_video(folder: Path, seconds: float, long: bool) -> None:
-    """A simulated walk and its plan. The long one is enlarged to 1080p, with frames repeated to 30 Hz."""
-    import av
-
     from matal_core.simulation import simulate_video
     from matal_core.simulation.video import RATE
 
     world = simulate_video(frames=round(seconds * RATE), test_frames=1)
     world.plan.save(folder / "plan.geojson")
-    rate, (height, width) = (30, (1080, 1920)) if long else (round(RATE), world.train.x.shape[1:3])
-    with av.open(folder / "walk.mp4", "w") as file:
+    encode(world.train, folder / "walk.mp4", long)
+
+
+def encode(walk: Recording, path: Path, long: bool = False) -> None:
+    """A simulated video as a file. The long one is enlarged to 1080p, with frames repeated to 30 Hz."""
+    import av
+
+    from matal_core.simulation.video import RATE
+
+    rate, (height, width) = (30, (1080, 1920)) if long else (round(RATE), walk.x.shape[1:3])
+    with av.open(path, "w") as file:
         stream = file.add_stream("libx264", rate, {"preset": "ultrafast"}, width=width, height=height)
         packets = []
-        for row in range(len(world.train)):
-            frame = av.VideoFrame.from_ndarray(world.train.x[row], "rgb24").reformat(width, height, "yuv420p")
+        for row in range(len(walk)):
+            frame = av.VideoFrame.from_ndarray(walk.x[row], "rgb24").reformat(width, height, "yuv420p")
             for frame.pts in range(round(row * rate / RATE), round((row + 1) * rate / RATE)):
                 packets += stream.encode(frame)
         packets += stream.encode()
@@ -61,7 +71,7 @@ def colmap(video: Path, folder: Path) -> None:
 
 def fit(video: Path, plan: Path, folder: Path) -> Cost:
     outputs = "--out", folder / "model.matal", "--labels", folder / "labels.csv"
-    return python_cost("-m", "matal_app", "fit", video, "--plan", plan, *outputs)
+    return matal_cost("fit", video, "--plan", plan, *outputs)
 
 
 def main() -> None:
