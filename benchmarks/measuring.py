@@ -21,14 +21,14 @@ class Cost:
     cpu_seconds: float
 
 
-def python_cost(*args: object) -> Cost:
-    """The wall time, peak resident memory and CPU time of a Python process.
+def process_cost(*args: object) -> Cost:
+    """The wall time, peak resident memory and CPU time of a process.
 
     Linux starts a child's peak at its parent's, so the memory figure needs a caller that stays small.
     """
     with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
-        process = subprocess.Popen([sys.executable, *map(str, args)], stdout=log, stderr=log)
+        process = subprocess.Popen(list(map(str, args)), stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         seconds, process.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
         if process.returncode:
@@ -39,6 +39,10 @@ def python_cost(*args: object) -> Cost:
         usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6,
         usage.ru_utime + usage.ru_stime,
     )
+
+
+def python_cost(*args: object) -> Cost:
+    return process_cost(sys.executable, *args)
 
 
 def matal_cost(*args: object) -> Cost:
