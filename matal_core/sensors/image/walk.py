@@ -24,6 +24,8 @@ from matal_core.sequences import starts
 OVERLAP = 0.6  # a key frame that keeps less of the last view's corners is a new view
 KNOWN_DEPTH = 0.08  # the relative error up to which a corner is a landmark
 RECENT = 3  # views before one that odometry already ties to it
+PASS = 20  # views; one that is older belongs to another pass
+PLENTY = 2500  # loop closures
 STAGE = "Following the camera"
 
 
@@ -83,13 +85,20 @@ class Walk:
         )
 
     def revisits(self, album: Album, progress: OnProgress = ignore) -> Between:
-        """The loop closures, from an `album` of this walk's views."""
-        found, numbers = [], np.arange(len(self.views))
+        """The loop closures, from an `album` of this walk's views.
+
+        Once there are plenty, a view is tied to one view of the early passes alone. If all passes were tied
+        to each other, the pose graph would take time in the cube of the video's length.
+        """
+        found, numbers, novel = [], np.arange(len(self.views)), np.ones(len(self.views), bool)
         stretch = np.cumsum(~self.followed)[self.viewpoints]
         for number, view in enumerate(self.views):
             progress(Progress("Finding revisits", number / len(numbers)))
             earlier = (numbers < number - RECENT) | ((numbers < number) & (stretch != stretch[number]))
-            found += [(seen, number) for seen in album.sightings(view, earlier, number)]
+            sightings = album.sightings(view, earlier & novel, number)
+            if len(found) > PLENTY and (passed := [seen for seen in sightings if seen.known < number - PASS]):
+                sightings, novel[number] = [max(passed, key=lambda seen: seen.support)], False
+            found += [(seen, number) for seen in sightings]
         nodes = self.viewpoints[np.array([(seen.known, number) for seen, number in found], int)]
         return links(
             nodes, [seen.pose for seen, _ in found], [seen.noise for seen, _ in found], CLOSURE_WIDTH
