@@ -12,6 +12,7 @@ from matal_core import Localizer, Pin, Plan, Stream
 from matal_core.plan import Level
 from matal_core.sensors import wheels
 from matal_core.sensors.lidar.beams import angles_of
+from matal_core.sensors.ranges.trilateration import anchors_from
 from matal_core.simulation import simulate_home, simulate_robot, spread_pins
 from matal_core.simulation.robot import with_wheels
 
@@ -140,6 +141,13 @@ def test_ranges_to_unknown_anchors_take_the_drift_out_of_wheels():
     assert "odometry" in model.report_.streams
     assert_located(model.labels_, world.train, 0.2)
     assert_located(model.predict(world.test), world.test, 0.25)
+
+
+@pytest.mark.parametrize("count", [400, 401, 801, 1202])
+def test_an_anchor_is_found_from_any_number_of_ranges(count):
+    points = np.random.default_rng(0).uniform(0, 9, (count, 2)) @ [1, 1j]
+    found = anchors_from(points, np.abs(points - (2 + 5j)), np.zeros(count, int), 1, 0.1)
+    assert found == pytest.approx([2 + 5j], abs=0.05)
 
 
 def test_the_plans_anchors_place_a_walk_that_fits_anywhere_in_a_hall():

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.sparse.csgraph import shortest_path
 
 from matal_core.inference.pose_graph import poses_of
+from matal_core.sequences import spread_rows
 
 BEARINGS = 12  # starts, round the circle of one range
 TURNS = np.exp(2j * np.pi * np.arange(24) / 24)
@@ -76,7 +77,7 @@ def anchors_from(
     table = np.full((2, count, 400), np.nan, complex)
     for number in range(count):
         own = np.flatnonzero(known & (anchor == number))
-        own = own[:: 1 + len(own) // (table.shape[2] + 1)]
+        own = own[spread_rows(len(own), table.shape[2])]
         table[:, number, : len(own)] = points[own], ranges[own]
     return trilaterated(table[0], table[1].real, noise)[0]
 
