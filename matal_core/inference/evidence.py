@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +29,9 @@ class LoopClosures:
     noise: np.ndarray
     turn_noise: np.ndarray
     covariance: np.ndarray | None = None
+
+    def __getitem__(self, kept: np.ndarray) -> LoopClosures:
+        return replace(self, **{name: each[kept] for name, each in vars(self).items() if each is not None})
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from matal_core.inference.evidence import Odometry
@@ -11,9 +13,10 @@ from matal_core.inference.pose_graph import SCALE, Factor, PoseGraph, moved, pla
 from matal_core.inference.problem import Problem
 from matal_core.proposals.segments.marks import Marks, landmark_marks, path_marks, pin_marks, surface_marks
 from matal_core.proposals.segments.rewards import Rewards
-from matal_core.sequences import starts
+from matal_core.sequences import spread_rows, starts
 
 KEY_FRAMES = 800  # at even distances, beside those that closures bring
+MOST_CLOSURES = 1500  # within the segments; each fills in the graph's matrix
 FILLED = 0.6  # a walk of unknown scale is first taken to spread so much as widely as the floor
 UNKNOWN_SCALE = 0.6  # and the log of that scale to have this standard deviation
 EXACT_SCALE = 0.01  # and that of a walk in metres, since wheels wear and plans are measured
@@ -38,7 +41,7 @@ class Walk:
         joins = ~starts(odometry.segment) & ~starts(seq)
         step = np.abs(np.diff(places(poses_in(odometry)), prepend=0)) * joins
         wanted = spaced(KEY_FRAMES * step / (step.sum() + 1e-9), odometry.segment)
-        self.keys = keys = KeyFrames(odometry, wanted)
+        self.keys = keys = KeyFrames(_thinned(odometry), wanted)
         self.t, self.seq = t[keys.frames], seq[keys.frames]
         self.poses, self.whole = keys.joined()
         north, self.metric = space.plan.north, odometry.metric
@@ -83,3 +86,13 @@ class Walk:
             own = self.whole == whole
             spread = np.std(places(self.poses[own])) + 1e-9
             self.poses[own] = moved(self.poses[own], FILLED * np.sqrt(own.mean()) * np.std(floor) / spread, 0)
+
+
+def _thinned(odometry: Odometry) -> Odometry:
+    """A sensor with so many closures has closed its loops, and a share of them keeps those from opening."""
+    if (closures := odometry.closures) is None:
+        return odometry
+    kept = odometry.segment[closures.first] != odometry.segment[closures.second]
+    within = np.flatnonzero(~kept)
+    kept[within[spread_rows(len(within), MOST_CLOSURES)]] = True
+    return replace(odometry, closures=closures[kept])

@@ -24,7 +24,6 @@ EYE_HEIGHT = 1.45  # metres: between a phone at the chest and a camera on the he
 SCALE_NOISE, STEPPED_SCALE_NOISE = 0.35, 0.15  # of the log scale, by that height or by measured steps
 DRIFT_LEFT = 0.5  # the share of the graph's own error that the plan's walls leave
 WALL_BAND = -0.6, 0.9  # metres above the camera: over most furniture, and under the ceiling
-MOST_CLOSURES = 1500  # for the placement, where they only keep the closed loops from opening
 WALL_POINTS = 12  # for each view, since its points share their errors
 WALL_VIEWS = 700  # with more, the walls gain no new pixels, and stray points do
 
@@ -109,7 +108,6 @@ def _noises(factor: Between, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 def _loop_closures(closures: Between, poses: np.ndarray) -> LoopClosures:
     closures = closures[closures.linearize(poses).trust > 0.3]
-    closures = closures[spread_rows(len(closures.nodes), MOST_CLOSURES)]
     first, second = closures.nodes.T
     relative = between(poses[first], poses[second])
     offset = as_xy(places(relative) * np.exp(poses[first, SCALE]))
