@@ -67,6 +67,7 @@ class Refiner:
             for family in explanation.families
         ]
         move = step * max(explanation.transition for _, explanation in streams)
+        self._inertia = max(explanation.inertia for _, explanation in streams)
         self._walk = RandomWalk.on(space, space.prior, move)
         fresh = starts(steps.seq)[padded] | ~real | (slots % CHUNK == 0)
         self._chances = self._walk.chances(np.where(fresh, np.inf, move).reshape(-1, CHUNK).T)
@@ -123,7 +124,7 @@ class Refiner:
             fit[:, len(self.steps) :] = 0
             likelihood, peak = as_likelihood(fit.unflatten(1, (-1, CHUNK)).movedim(2, 0))
             beliefs, evidence = smooth(likelihood, self._chances, self._walk)
-            posterior = beliefs.movedim(0, 2).flatten(1, 2)
+            posterior = torch.lerp(beliefs.movedim(0, 2).flatten(1, 2), posterior, self._inertia)
             time = self._real @ posterior / len(self.steps)
             price += (time * pull).sum(1)
             spent = time @ self._blur + 1e-6

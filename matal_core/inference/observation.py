@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import torch
 
+from matal_core.embedding.layouts import Layout
 from matal_core.inference.evidence import Poses
 from matal_core.inference.readings import Readings
 from matal_core.space.state_space import StateSpace
@@ -84,8 +85,12 @@ class Explanation(NamedTuple):
     Attributes:
         transition: The spread of the motion model that suits it, in typical steps.
         bonus: Its head start over other accounts, in log-likelihood a step.
+        inertia: The share of each posterior that a round keeps, for a model that would overshoot.
+        layouts: Makes the layouts of some steps' readings, if it knows better ones than features give.
     """
 
     families: tuple[Family, ...]
     transition: float = 1.3
     bonus: float = 0.0
+    inertia: float = 0.0
+    layouts: Callable[[Readings, np.random.Generator], list[Layout]] | None = None

@@ -82,10 +82,12 @@ class Discretisation:
 
     @cached_property
     def layouts(self) -> list[Layout]:
-        problem = self.problem
-        return problem.cache.get(
-            "layouts", lambda: make_layouts(self.laid_out, problem.rng(0), self.effort.all_layouts)
-        )
+        def make() -> list[Layout]:
+            if own := self.explanations[0][0].layouts:
+                return own(self.laid_out.of(self.problem.primary), self.problem.rng(0))
+            return make_layouts(self.laid_out, self.problem.rng(0), self.effort.all_layouts)
+
+        return self.problem.cache.get("layouts", make)
 
     @cached_property
     def images(self) -> list[Image]:

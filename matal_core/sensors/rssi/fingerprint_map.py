@@ -45,6 +45,11 @@ def rarity(heard: sparse.csr_array) -> np.ndarray:
     return 0.2 + np.log((1 + heard.shape[0]) / (1 + np.bincount(heard.indices, minlength=heard.shape[1])))
 
 
+def fingerprints_of(readings: Readings, weakest: float) -> sparse.csr_array:
+    heard = strengths(readings, weakest)
+    return unit_rows(heard * rarity(heard))
+
+
 @stored("rssi/fingerprint_map", "weakest rarity axes means variance weight")
 @dataclass(frozen=True, eq=False)
 class FingerprintMap:

@@ -10,11 +10,11 @@ from scipy import sparse
 
 from matal_core.inference.evidence import Odometry, Poses
 from matal_core.inference.feature_map import FeatureMapFamily
-from matal_core.inference.fingerprints import unit_rows
 from matal_core.inference.observation import Explanation, ObservationModel
 from matal_core.inference.readings import Readings
 from matal_core.sensors.radio import TRANSITION, Radio, heard_again, nearest_weights
-from matal_core.sensors.rssi.fingerprint_map import FingerprintMap, rarity, strengths
+from matal_core.sensors.rssi.fingerprint_map import FingerprintMap, fingerprints_of
+from matal_core.sensors.rssi.overlap import OverlapFamily
 from matal_core.sensors.sources import SourceFamily
 from matal_core.space.state_space import StateSpace
 from matal_core.stored import stored
@@ -66,8 +66,7 @@ class Rssi(Radio):
     def fingerprints(self, readings: Readings) -> sparse.csr_array:
         if not self._among_many(readings):
             return super().fingerprints(readings)
-        heard = strengths(readings, self.weakest)
-        return unit_rows(heard * rarity(heard))
+        return fingerprints_of(readings, self.weakest)
 
     def learn(
         self, readings: Readings, poses: Poses, odometry: Odometry | None, space: StateSpace
@@ -81,6 +80,8 @@ class Rssi(Radio):
         return len(readings.basis) > self.components
 
     def explanations(self, readings: Readings) -> list[Explanation]:
-        if self._among_many(readings):
-            return [Explanation((FeatureMapFamily(), SourceFamily(self.weakest)), TRANSITION)]
-        return super().explanations(readings)
+        if not self._among_many(readings):
+            return super().explanations(readings)
+        if (overlap := OverlapFamily(self.weakest)).suits(readings):
+            return [Explanation((overlap,), TRANSITION, inertia=1 / 3, layouts=overlap.layouts)]
+        return [Explanation((FeatureMapFamily(), SourceFamily(self.weakest)), TRANSITION)]
