@@ -17,7 +17,7 @@ from matal_core.cache import Cache
 from matal_core.inference.evidence import Poses
 from matal_core.inference.locator import by_cell, learn_locator
 from matal_core.inference.pin_regions import on_readings, regions_of
-from matal_core.inference.problem import PinRegion, Problem
+from matal_core.inference.problem import PinRegion, Problem, without
 from matal_core.inference.result import FitResult
 from matal_core.inference.tracker import Streams, Tracker
 from matal_core.labelling import label
@@ -91,7 +91,7 @@ def fit(
     tracker = model.tracker(space.grid)
 
     # Label this one.
-    kept = [region for number, region in enumerate(regions) if number not in result.suspect_pins]
+    kept = without(regions, result.suspect_pins)
     known = assessment.labelled if result.final else None
     poses = _poses(problem, streams, known, tracker, on_readings(kept, described), within(progress, 0.94, 1))
     labels = label(recording, described, poses, tracker, kept, smooth=True)

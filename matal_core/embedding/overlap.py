@@ -13,7 +13,10 @@ from matal_core.sequences import pairs, shifted, spread_rows
 
 # Each step is linked to the few most like it, and to more as long as they overlap by so much.
 FEWEST_LINKS, MOST_LINKS, LEAST_OVERLAP = 12, 100, 0.1
-FAINT, BANDS = 0.25, 30  # the power that brings out faint overlaps, and the bands of distance that explain them
+FAINT, BANDS = (
+    0.25,
+    30,
+)  # the power that brings out faint overlaps, and the bands of distance that explain them
 LAG = 3  # steps, over which a move stands clear of the noise
 
 

@@ -11,13 +11,17 @@ from scipy.sparse.csgraph import dijkstra, minimum_spanning_tree
 def kmeans(points: torch.Tensor, count: int, rng: np.random.Generator) -> tuple[torch.Tensor, torch.Tensor]:
     """At most `count` centres, none of them empty or repeated, and the centre of each point."""
     sample = points[torch.from_numpy(rng.permutation(len(points))[: 12 * count]).to(points.device)]
-    gaps = torch.cdist(sample, sample).square().cpu().numpy()
-    tolerance = 1e-5 * gaps.mean()
-    seeds, nearest = [0], gaps[0]
+    centred = (sample - sample.mean(0)).cpu().numpy()
+    squares = np.square(centred).sum(1)
+
+    def gaps_to(seed: int) -> np.ndarray:
+        return squares + squares[seed] - 2 * (centred @ centred[seed])
+
+    seeds, nearest, tolerance = [0], gaps_to(0), 2e-5 * squares.mean()
     while len(seeds) < count and nearest.max() > tolerance:
         weight = np.cumsum(np.where(nearest > tolerance, nearest, 0), dtype=float)
         seeds.append(int(np.searchsorted(weight, rng.random() * weight[-1], side="right")))
-        nearest = np.minimum(nearest, gaps[seeds[-1]])
+        nearest = np.minimum(nearest, gaps_to(seeds[-1]))
     centres = sample[seeds]
     for _ in range(8):
         owner = nearest_centre(points, centres)

@@ -94,16 +94,20 @@ class Steps:
 
     def most_like(self, other: Steps, chosen: np.ndarray) -> np.ndarray:
         """For the `chosen` of other steps, the step here that holds it, or else the most similar one."""
-        similar = nearest_centre(
-            torch.from_numpy(other.values[chosen]), torch.from_numpy(self.values)
-        ).numpy()
         step = self.holding(other.middle[chosen])
-        return np.where(step >= 0, step, similar)
+        strays = torch.from_numpy(other.values[chosen[step < 0]])
+        step[step < 0] = nearest_centre(strays, torch.from_numpy(self.values)).numpy()
+        return step
 
     def carry(self, positions: torch.Tensor, other: Steps) -> torch.Tensor:
         """(..., steps, 2) positions for other steps of the same recording; NaN where these have none."""
         step = torch.tensor(self.holding(other.middle), device=positions.device)
         return positions[..., step, :].masked_fill(step[:, None] < 0, torch.nan)
+
+    def spread(self, positions: torch.Tensor, other: Steps) -> torch.Tensor:
+        """As `carry`, but a step that these lack lies at the one most like it."""
+        step = self.most_like(other, np.arange(len(other)))
+        return positions[..., torch.tensor(step, device=positions.device), :]
 
     def of(self, readings: Readings) -> Readings:
         """One stream with a row for each step."""

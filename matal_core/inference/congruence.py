@@ -15,6 +15,7 @@ from matal_core.space.state_space import StateSpace
 # The lengths of the kernel of nearness, as shares of the walk's size: for the search, and for polishing.
 HORIZONS = {False: (0.12, 0.4), True: (0.1, 0.3)}
 SCALES = np.geomspace(0.3, 1.5, 48)  # the walk's size over the floor's
+INERTIA = 1 / 3  # steps repel each other, so they overshoot if all move at once
 BINS = 96
 LEAKAGE = 190.0  # and of a unit of faint overlap at the mean distance
 WEIGHT = 40.0  # the log-likelihood of a step that keeps all its distances, over one that keeps none
@@ -24,15 +25,25 @@ class Congruence:
     """An estimator whose loss is Gromov and Wasserstein's, between the two kernels of nearness."""
 
     def __init__(
-        self, layout: Layout, leakage: np.ndarray, weights: torch.Tensor, space: StateSpace, sharp: bool
+        self,
+        layout: Layout,
+        leakage: np.ndarray,
+        known: np.ndarray,
+        weights: torch.Tensor,
+        space: StateSpace,
+        sharp: bool,
     ) -> None:
-        """`leakage` is (k, k): how much more two prototypes have in common than their distance explains."""
+        """Args:
+        leakage: (k, k) how much more two prototypes have in common than their distance explains.
+        known: (steps, cells) log-likelihoods that hold under any placement.
+        """
         grid, share = space.grid, np.bincount(layout.owner) / len(layout.owner)
         self._owner, self._weights = space.indices(layout.owner), weights / weights.sum()
         self._horizons = np.array(HORIZONS[sharp]) * grid.size / (grid.area @ grid.walking @ grid.area)
         self._source = space.tensor(self._nearness(layout.distances / (share @ layout.distances @ share)))
         self._mass = self._source.square() @ space.tensor(share)
         self._leakage, self._points = space.tensor(leakage), space.tensor(grid.stacked)
+        self._known = space.tensor(known)
         # The floor's distances go into bins, so that each scale's kernel is a short table.
         root = np.sqrt(grid.walking / (grid.area @ grid.walking @ grid.area))
         self._bins = space.indices((root * ((BINS - 1) / root.max())).round()).flatten()
@@ -50,7 +61,7 @@ class Congruence:
         scale = (2 * asked @ self._tables.T - placed @ self._tables.square().T).argmax(1)
         target = self._tables[scale].index_select(1, self._bins).view(count, cells, cells)
         kept = (2 * pulled @ target - met @ target.square()) / self._mass[:, None]
-        return (WEIGHT * (kept - 1)).index_select(1, self._owner), self._price(coupling)
+        return (WEIGHT * (kept - 1)).index_select(1, self._owner).add_(self._known), self._price(coupling)
 
     def _price(self, coupling: torch.Tensor) -> torch.Tensor:
         """What leaks through walls should lie near in a straight line. That tells like corridors apart."""

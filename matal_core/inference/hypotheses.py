@@ -39,6 +39,11 @@ class Hypotheses:
         lead = (self.by_chunk[0] - self.by_chunk).cpu().numpy()
         return np.array([lead.mean(1), lead.mean(1) / (lead.std(1) + 1e-3) * np.sqrt(lead.shape[1] - 1)])
 
+    def charged(self, costs: torch.Tensor) -> Hypotheses:
+        """With (n,) costs taken from the scores, and the best first."""
+        charged = Hypotheses(self.positions, self.by_chunk - costs[:, None])
+        return charged[np.argsort(-charged.scores, kind="stable")]
+
     def distinct(self, apart: float, most: int) -> list[int]:
         return distinct(self.positions, self.scores, apart, most)
 

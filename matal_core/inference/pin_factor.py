@@ -61,7 +61,7 @@ class PinFactor:
     def weights(self) -> np.ndarray:
         """(steps,) how much each step counts in a fit: one that is pinned to a point stands for many."""
         count = len(self.steps)
-        return 1 + 0.02 * count * self.worth * np.bincount(self.step, self.share, count)
+        return 1 + 0.005 * count * self.worth * np.bincount(self.step, self.share, count)
 
     def alone(self) -> torch.Tensor:
         """(steps, 2) the point pins, with NaN for every other step."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -30,6 +30,10 @@ class PinRegion:
 
     rows: np.ndarray
     region: np.ndarray
+
+
+def without(pins: Sequence[PinRegion], suspects: Sequence[int]) -> tuple[PinRegion, ...]:
+    return tuple(pin for number, pin in enumerate(pins) if number not in suspects)
 
 
 @dataclass(frozen=True, eq=False)

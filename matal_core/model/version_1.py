@@ -19,7 +19,6 @@ from matal_core.report import Report
 from matal_core.sensors.encoder import encode, source_of
 from matal_core.sensors.front_end import FrontEnd
 from matal_core.sensors.lidar.beams import Scanner
-from matal_core.sensors.lidar.ray_map import RayMap
 from matal_core.sensors.panorama.zero_phase import ZeroPhasePanorama
 from matal_core.sensors.registry import SENSORS
 from matal_core.settings import Settings
@@ -84,6 +83,8 @@ def _front_end(old: Node, kind: str, kept: slice) -> FrontEnd:
 
 
 def _ray_map(sight: Node, scanner: Node, beams: int, sheet: Sheet) -> ObservationModel:
+    from matal_core.sensors.lidar.ray_map import RayMap  # slow to import
+
     """Its pixels lay over the largest part of the floor."""
     raster = Raster(sheet)
     points = raster.points[raster.part == np.bincount(raster.part).argmax()]

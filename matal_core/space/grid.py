@@ -50,7 +50,10 @@ class Grid:
             seeds = _middles(raster, np.r_[seeds, split])
         for _ in range(3):
             seeds = _middles(raster, seeds)
-        return cls(raster, raster.points[seeds])
+        # In the order of a wave from one end of the floor, so that near cells get near numbers.
+        depth = _nearest_seed(raster, seeds[:1])[0][seeds]
+        depth = _nearest_seed(raster, seeds[[np.nan_to_num(depth, posinf=0).argmax()]])[0][seeds]
+        return cls(raster, raster.points[seeds[np.argsort(depth, kind="stable")]])
 
     def __len__(self) -> int:
         return len(self.points)

@@ -80,6 +80,11 @@ class StateSpace:
         near = nearness(self.grid.walking, width)
         return near / near.sum(1, keepdims=True)
 
+    def likeliest_prior(self, positions: torch.Tensor) -> int:
+        """Which of the `priors` is most like the time spent at (n, 2) positions."""
+        blur, cells = self.blur(0.12 * self.size), self.cell_at(positions).cpu().numpy()
+        return int((np.log(self.priors @ blur) @ (np.bincount(cells, minlength=len(self)) @ blur)).argmax())
+
     @cached_property
     def traffic(self) -> np.ndarray:
         """(cells,) the shares of time on errands, whatever the zones state."""

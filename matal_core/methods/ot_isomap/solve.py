@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from matal_core.errors import MatalError
+from matal_core.evaluation.rivalry import Rivalry
 from matal_core.inference.evidence import Poses
 from matal_core.inference.feature_map import FeatureMap, Layers, encode
 from matal_core.inference.hypotheses import RIVAL
 from matal_core.inference.novelty import Familiarity
-from matal_core.inference.problem import Problem
+from matal_core.inference.problem import Problem, without
 from matal_core.inference.readings import Readings
 from matal_core.inference.result import Finding, FitResult
 from matal_core.methods import default
@@ -31,7 +32,7 @@ def solve(problem: Problem, progress: OnProgress) -> FitResult:
     ours = default.solve(
         replace(problem, settings=replace(problem.settings, effort="quick")), within(progress, 0, 0.2)
     )
-    pins = tuple(pin for number, pin in enumerate(problem.pins) if number not in ours.suspect_pins)
+    pins = without(problem.pins, ours.suspect_pins)
     cache = problem.cache.under(
         [(pin.rows.tolist(), pin.region[:: 1 + len(pin.region) // 9].tolist()) for pin in pins]
     )
@@ -43,11 +44,7 @@ def solve(problem: Problem, progress: OnProgress) -> FitResult:
     position = paper.embedding[best.rows]
     apart = np.linalg.norm(position - best.position, axis=1)
     findings = [finding for finding in ours.findings if not finding.rivalry]
-    rivalled = any(
-        np.linalg.norm(poses.position - best.position, axis=1).mean() > RIVAL * space.size and weight > 0.08
-        for poses, weight in zip(ours.placements, ours.plausibility, strict=True)
-    )
-    if rivalled:
+    if Rivalry(ours, space).rivals:
         findings.append(Finding("ambiguous", "Another placement fits about as well."))
     if apart.mean() > RIVAL * space.size:
         findings.append(

@@ -19,7 +19,7 @@ LEAST_CONTINUITY = 0.3
 LEAST_WALKED, LEAST_REVISITED = 8, 0.7
 LEAST_VOTES = 0.5  # these, or a decisive lead, show that the search has found the best placement there is
 NO_RIVAL = 99.0
-MOST_DISTORTION, MOST_LEAPS, MOST_THROUGH_WALLS = 0.016, 0.03, 0.027
+MOST_DISTORTION, MOST_LEAPS, MOST_THROUGH_WALLS = 0.008, 0.03, 0.027
 
 
 def check(solution: Solution) -> tuple[list[Finding], dict[str, float]]:
@@ -36,7 +36,7 @@ def measure(solution: Solution) -> dict[str, float]:
     votes: The share of the layouts whose own best match agrees with the placement.
     lead: Its least lead in score over a placement that lies elsewhere.
     polished: How far polishing has moved it.
-    distortion: How badly even the best match of a layout keeps its distances.
+    distortion: How badly it keeps the distances of even the layout that suits it best.
     leaps: The share of the steps that are too long to have been walked.
     through_walls: The share that pass through a wall.
     unjoined: How many pass between parts of the floor that no way joins.
@@ -53,12 +53,12 @@ def measure(solution: Solution) -> dict[str, float]:
     blocked = ~space.raster.in_sight(*moves) & (grid.level[early] == grid.level[late])
     return {
         "continuity": continuity(steps.values, steps.seq),
-        "walked": step * len(steps) / space.size,
+        "walked": solution.walked,
         "revisited": _revisited(path / space.size, steps.seq, step / space.size),
         "votes": np.mean(separation(solution.on_steps(pool.votes), best) < LOST * space.size),
         "lead": (scores[solution.own] - scores[solution.apart > LOST]).min(initial=NO_RIVAL),
         "polished": solution.apart[solution.own],
-        "distortion": pool.distortion,
+        "distortion": solution.distortion,
         "leaps": np.mean(grid.walking[early, late] > 3 * step + 2 * space.pitch),
         "through_walls": blocked.mean(),
         "unjoined": np.sum(grid.part[early] != grid.part[late]),

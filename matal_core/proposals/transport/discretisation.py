@@ -20,6 +20,7 @@ from matal_core.space.symmetries import Image, images_of
 
 COARSE_CELLS = 150
 MIDWAY_CELLS = 220
+FULL_LEVELS = 3
 AMPLE_WALK = 60  # in sizes of the floor
 
 
@@ -35,7 +36,7 @@ class Discretisation:
         self.problem, self.effort = problem, EFFORTS[problem.settings.effort]
         self._all_steps = problem.cache.get("steps", lambda: take_steps(list(problem.readings.values())))
         self.laid_out = self.fine_steps()
-        self.coarse, self.fine = problem.space.with_cells(COARSE_CELLS), problem.space
+        self.coarse, self.fine = self._with_cells(COARSE_CELLS), problem.space
         self.explanations = [
             problem.fronts[name].sensor.explanations(readings) for name, readings in problem.readings.items()
         ]
@@ -102,9 +103,14 @@ class Discretisation:
         )
         return [] if problem.pins or anchored else [image for image in self.images if image.exact]
 
+    def _with_cells(self, cells: int) -> StateSpace:
+        """Matching takes the square of the cells, so many levels get fewer each."""
+        space = self.problem.space
+        return space.with_cells(round(cells * min(1, (FULL_LEVELS / len(space.sheet.floors)) ** 0.5)))
+
     @cached_property
     def _midway(self) -> StateSpace:
-        return StateSpace(self.fine.with_cells(MIDWAY_CELLS).grid.centred(), self.fine.device)
+        return StateSpace(self._with_cells(MIDWAY_CELLS).grid.centred(), self.fine.device)
 
 
 def ampleness(step: float, steps: Steps, space: StateSpace) -> float:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from matal_core.inference.hypotheses import RIVAL, SAME, VARIANT, Hypotheses
+from matal_core.inference.hypotheses import RIVAL, SAME, VARIANT, Hypotheses, separation
 from matal_core.progress import OnProgress, Progress
 from matal_core.proposals.transport.discretisation import Discretisation
 from matal_core.proposals.transport.mutation import mutated
@@ -38,6 +38,7 @@ def evolve(
     """
     space, most = given.coarse, 4 * patience
     pool, records, idle = _thinned(refine(candidates), space.size), np.full(2, -np.inf), 0
+    earlier = pool.positions[:1] + torch.inf
     joined: list[torch.Tensor] = []
     for generation in range(1 + most):
         positions, scores = pool.positions, pool.scores
@@ -45,7 +46,10 @@ def evolve(
         # Rivals breed too: a lead that came only from more attention would pass for evidence.
         leaders = pool.distinct(RIVAL * space.size, 3)
         standing = np.maximum(scores[np.resize(leaders, 2)], scores[0] - CLOSE)
-        idle, records = 0 if (standing > records + GAIN).any() else idle + 1, np.maximum(records, standing)
+        # Refinement alone creeps on for long. Only a leader that lies differently is news.
+        heads = pool[np.resize(leaders, 2)].positions
+        news = (standing > records + GAIN) & (separation(heads, earlier) > SAME * space.size)
+        idle, records, earlier = 0 if news.any() else idle + 1, np.maximum(records, standing), heads
         unrivalled = agreed and (scores[leaders[1:]] < scores[0] - DECISIVE_LEAD).all()
         last = idle >= (min(SETTLED, patience) if unrivalled else patience) or generation == most
         parents = np.array(leaders)[np.resize([0, 1, 0, 2, 0, 1], offspring) % len(leaders)]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from matal_core.devices import with_shrinking_batch
 from matal_core.embedding.layouts import Layout
 from matal_core.inference.hypotheses import distinct
 from matal_core.inference.pin_factor import PinFactor
+from matal_core.sequences import spread_rows
 from matal_core.space.state_space import StateSpace
 from matal_core.transport.gromov import GromovProblem, landmark_starts, solve_gromov
 
@@ -30,6 +31,7 @@ class MatchSettings:
         midway: Whether the walker is taken to keep to the middle of every passage.
         crowding: From 0, where every prototype weighs the same, to 1, where busy ones weigh more.
         epsilons: The first and the last entropy weight.
+        by_pins: Whether the distances between the pins give the scale, and not the floor's extent.
     """
 
     marginals: tuple[tuple[int, float], ...]
@@ -37,11 +39,14 @@ class MatchSettings:
     midway: bool = False
     crowding: float = 1.0
     epsilons: tuple[float, float] = (0.03, 0.002)
+    by_pins: bool = False
 
 
 WHOLE = MatchSettings(((2, 0.85), (0, 0.97), (1, 0.5), (2, 0.6), (1, 0.9), (2, 0.25)))
 # For layouts that are right near by and wrong from end to end, as many short walks give.
 LOCAL = MatchSettings(((0, 0.97), (0, 0.9), (1, 0.9)), horizon=0.7, epsilons=(0.015, 0.001))
+# For walks that pins show to cover a part of the floor.
+PINNED = replace(LOCAL, by_pins=True)
 # For layouts that are nearly exact, of walks that may leave much of the floor out.
 EXACT = MatchSettings(((0, 0.3),), midway=True, crowding=0.25, epsilons=(0.02, 0.0004))
 
@@ -52,6 +57,15 @@ class Matches(NamedTuple):
     positions: torch.Tensor
     distortion: torch.Tensor
     loss: torch.Tensor
+
+    @classmethod
+    def joined(cls, parts: Iterable[Sequence[torch.Tensor]]) -> Matches:
+        return cls(*(torch.cat(column) for column in zip(*parts, strict=True)))
+
+    def best(self, size: float, most: int) -> Matches:
+        """The best of those that are distinct on a floor of that size."""
+        best = distinct(self.positions, -self.loss.cpu().numpy(), 0.1 * size, most)
+        return Matches(*(column[best] for column in self))
 
 
 class Matcher:
@@ -74,6 +88,8 @@ class Matcher:
         self.scale = step and step * size / self.unit
         self.source = layout.distances / size
         self.target = (grid.midway if settings.midway else grid.walking) / self.unit
+        if factor and settings.by_pins:
+            self.scale = self.scale or self._pin_scale(factor)
 
     def search(self, starts: int, kept: int, rng: np.random.Generator) -> Matches:
         """The best distinct matches from random starts."""
@@ -91,9 +107,7 @@ class Matcher:
             bias = self._pin_costs(self.factor, scales[part], left_out[part])
             return self._solve(start * (0.1 if pins >= 3 else 1) + 2 * bias, bias, part)
 
-        found = _in_batches(solve, starts)
-        best = distinct(found.positions, -found.loss.cpu().numpy(), 0.1 * self.space.grid.size, kept)
-        return Matches(found.positions[best], found.distortion[best], found.loss[best])
+        return _in_batches(solve, starts).best(self.space.size, kept)
 
     def improve(self, positions: torch.Tensor) -> Matches:
         """The matches nearest to (n, prototypes, 2) positions, which may be NaN where nothing is known."""
@@ -138,6 +152,21 @@ class Matcher:
             beliefs *= tensor(self.target * self.unit < 3 * space.grid.pitch)[beliefs.argmax(2)]
         return [space.median(beliefs), result.distortion, loss]
 
+    def _pin_scale(self, factor: PinFactor) -> float | None:
+        """The median over pairs of point pins, the far ones counting most; None with under three."""
+        entries = np.flatnonzero(factor.is_point)
+        entries = entries[spread_rows(len(entries), MOST_LANDMARKS)]
+        ours, theirs = (
+            self.layout.owner[factor.step[entries]],
+            factor.distance.argmin(1)[factor.region[entries]],
+        )
+        source, target = self.source[np.ix_(ours, ours)], self.target[np.ix_(theirs, theirs)]
+        if min(len(np.unique(ours)), len(np.unique(theirs))) < 3:
+            return None
+        return (
+            float(np.quantile(target / (source + 1e-6), 0.5, weights=source, method="inverted_cdf")) or None
+        )
+
     def _pin_costs(self, factor: PinFactor, scales: np.ndarray, left_out: np.ndarray) -> torch.Tensor:
         """(starts, prototypes, cells) how badly each pairing disagrees with the distances to the pins."""
         tensor = self.space.tensor
@@ -155,7 +184,6 @@ class Matcher:
 
 def _in_batches(solve: Callable[[slice], list[torch.Tensor]], count: int) -> Matches:
     def attempt(batch: int) -> Matches:
-        parts = [solve(slice(at, at + batch)) for at in range(0, count, batch)]
-        return Matches(*(torch.cat(column) for column in zip(*parts, strict=True)))
+        return Matches.joined(solve(slice(at, at + batch)) for at in range(0, count, batch))
 
     return with_shrinking_batch(attempt, count)

@@ -14,8 +14,8 @@ LENGTHS = (0.05, 0.15, 0.4)  # of the floor's size: the scales on which the map 
 NUGGET = 0.3  # one step's own noise, beside the map's and the walk's variances of 1
 
 
-def kriged(positions: torch.Tensor, pins: PinFactor) -> tuple[torch.Tensor, np.ndarray]:
-    """(steps, 2) positions moved towards the point pins, and how far each pin is missed when it is left out.
+def kriged(positions: torch.Tensor, pins: PinFactor) -> torch.Tensor:
+    """(steps, 2) positions moved towards the point pins.
 
     The residual is a sum of a field over the floor and a drift along the walk.
     """
@@ -24,11 +24,10 @@ def kriged(positions: torch.Tensor, pins: PinFactor) -> tuple[torch.Tensor, np.n
     pinned = np.flatnonzero(np.linalg.norm(targets - path, axis=1) < 2 * BROKEN * space.size)
     pinned = pinned[spread_rows(len(pinned), MOST_PINS)]
     if not len(pinned):
-        return positions, np.empty(0)
+        return positions
     apart, residual = cdist(path, path[pinned]) / space.size, targets[pinned] - path[pinned]
     lag = np.abs(np.arange(len(path))[:, None] - pinned) / (3 * max(steps.stride, 1))
     drift = np.exp(-lag) * (steps.seq[:, None] == steps.seq[pinned])
     kernel = drift + np.mean([np.exp(-np.square(apart / length) / 2) for length in LENGTHS], 0)
-    precision = np.linalg.inv(kernel[pinned] + NUGGET * np.eye(len(pinned)))
-    weights = precision @ residual
-    return space.tensor(path + kernel @ weights), np.linalg.norm(weights, axis=1) / precision.diagonal()
+    weights = np.linalg.solve(kernel[pinned] + NUGGET * np.eye(len(pinned)), residual)
+    return space.tensor(path + kernel @ weights)

@@ -6,11 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 
+from matal_core.embedding.layouts import Layout
+from matal_core.embedding.steps import Steps
 from matal_core.inference.em import Refiner
 from matal_core.inference.hypotheses import LOST, RIVAL, VARIANT, Hypotheses, separation, step_length
-from matal_core.progress import OnProgress, Progress, within
-from matal_core.proposals.transport.discretisation import ampleness
+from matal_core.parallel import in_parallel
+from matal_core.progress import OnProgress, Progress
+from matal_core.proposals.transport.discretisation import Discretisation, ampleness
+from matal_core.proposals.transport.matching import LOCAL, Matches
 from matal_core.proposals.transport.pin_residuals import kriged
 from matal_core.proposals.transport.search import Pool
 from matal_core.proposals.transport.straightening import straighten
@@ -18,6 +23,8 @@ from matal_core.proposals.transport.straightening import straighten
 AGREEING = 0.12  # of the floor's size; the mean of placements farther apart cuts through walls
 HOPELESS = 0.8  # a deficit in score that polishing does not make up
 MOST_UNSTEADINESS = 0.25  # beyond the steadiest finalist's; more is a walk caught on a wall, not evidence
+MATCHED, EXACT_MATCH = 0.4, 0.01  # the most that matches count for, and the distortion up to which they do
+LOOSELY = 0.7  # how they are held to the expected coverage
 BLEND = 0.07  # in score: variants that trail by less are averaged
 
 
@@ -34,21 +41,49 @@ def finalists(pool: Pool, size: float, most: int) -> Hypotheses:
 
 
 def polish(chosen: Hypotheses, refiner: Refiner, rounds: int, progress: OnProgress) -> Hypotheses:
-    """The rivals among the finalists, the best first and polished twice."""
+    """The rivals among the finalists, the best first."""
     steps, space, factors = refiner.steps, refiner.space, refiner.factors
     progress(Progress("Polishing", 0))
     positions = refiner.refine(chosen.positions, 2).positions
     if factors.odometry:
         # Odometry is truer in its detail than any map, so it stands in for the best's last variant.
         positions[-1:] = factors.odometry.laid_over(positions[:1])
-    positions, unsteadiness = straighten(positions, steps, space, factors, rounds, within(progress, 0, 0.7))
+    positions, unsteadiness = straighten(positions, steps, space, factors, rounds, progress)
     ample = ampleness(float(step_length(positions[0], steps)), steps, space)
-    rivals = _settled(replace(chosen, positions=positions), unsteadiness, space.size, ample)
-    rivals.positions[0] = kriged(rivals.positions[0], factors.pins)[0]
-    best = rivals.positions[:1] if factors.odometry else refiner.refine(rivals.positions[:1], 2).positions
-    rivals.positions[:1] = straighten(best, steps, space, factors, rounds, within(progress, 0.7, 1))[0]
-    rivals.positions[0] = kriged(rivals.positions[0], factors.pins)[0]
-    return rivals
+    return _settled(replace(chosen, positions=positions), unsteadiness, space.size, ample)
+
+
+def finish(
+    rivals: Hypotheses, refiner: Refiner, given: Discretisation, progress: OnProgress
+) -> tuple[Hypotheses, float]:
+    """The rivals with the best polished once more, and the least distortion of any layout on that one."""
+    steps, space, factors = refiner.steps, refiner.space, refiner.factors
+    best = kriged(rivals.positions[0], factors.pins)[None]
+    best = best if factors.odometry else refiner.refine(best, 2).positions
+    best = straighten(best, steps, space, factors, given.effort.straightening, progress)[0][0]
+    found = _nearest_matches(best, steps, given)
+    if not factors.odometry:
+        # Matches err otherwise than maps do, so the mean is truer than either.
+        share = MATCHED * (EXACT_MATCH / found.distortion).clamp(max=1)[:, None, None]
+        offsets = found.positions - best
+        best = best + (share * offsets * (offsets.norm(dim=2, keepdim=True) < LOST * space.size)).mean(0)
+    positions = torch.cat([kriged(best, factors.pins)[None], rivals.positions[1:]])
+    return replace(rivals, positions=positions), float(found.distortion.min())
+
+
+def _nearest_matches(positions: torch.Tensor, steps: Steps, given: Discretisation) -> Matches:
+    """Each layout's, with a position for each step."""
+    space, laid_out = given.fine, given.laid_out.most_like(steps, np.arange(len(steps)))
+    settings = replace(LOCAL, marginals=((space.likeliest_prior(positions), LOOSELY),))
+    counted = F.pad(positions, (0, 1), value=1)
+
+    def nearest(layout: Layout) -> Matches:
+        owner = space.indices(layout.owner[laid_out])
+        totals = counted.new_zeros(len(layout.distances), 3).index_add_(0, owner, counted)
+        found = given.matcher(layout, settings).improve((totals[:, :2] / totals[:, 2:])[None])
+        return found._replace(positions=found.positions[:, owner])
+
+    return Matches.joined(in_parallel(nearest, given.layouts))
 
 
 def _settled(polished: Hypotheses, unsteadiness: torch.Tensor, size: float, ample: float) -> Hypotheses:

@@ -11,17 +11,18 @@ import torch
 from matal_core.embedding.steps import Steps
 from matal_core.inference.evidence import Poses
 from matal_core.inference.hypotheses import LOST, RIVAL, Hypotheses, separation, step_length
-from matal_core.inference.problem import PinRegion
+from matal_core.inference.problem import PinRegion, without
 from matal_core.proposals.transport.discretisation import Discretisation
 from matal_core.proposals.transport.search import Pool
 from matal_core.sequences import interpolate, starts
 
 # The least lead in score that is clear: in log-likelihood a step, and by matching alone in log distortion.
 CLEAR_LEAD, CLEAR_MATCH = 0.1, 0.5
-TIGHT = 0.007  # the distortion of a clean walk on its own plan
+TIGHT = 0.0038  # the distortion of a clean walk on its own plan
 CLEAR_ERRORS = 3.2  # the standard errors of a clear lead
-# The radius's terms: how far the layouts' own matches, the search's variants and single steps lie from it.
-DISSENT, DISPUTE, BLUR = 1.0, 0.5, 0.6
+# The radius's terms: how far the layouts' own matches, the search's variants and single steps lie from it,
+# and by how much it misses the layouts' distances.
+DISSENT, DISPUTE, BLUR, STRAIN = 1.0, 0.5, 0.55, 5.5
 VARIANT_LEAD = 0.15  # in score: a variant that trails by this much counts 1/e
 
 
@@ -32,8 +33,9 @@ class Solution:
     Attributes:
         rivals: The polished placements of `steps`, the best first.
         pool: All that the search kept, of the steps `searched`.
-        pins: Those that were not set aside.
+        suspects: The numbers of the pins that were set aside.
         blur: (steps,) how far from its place each step would be put by its own readings alone.
+        distortion: The least of any layout that is laid as the best is.
     """
 
     given: Discretisation
@@ -41,12 +43,22 @@ class Solution:
     steps: Steps
     pool: Pool
     searched: Steps
-    pins: list[PinRegion]
+    suspects: list[int]
     blur: np.ndarray
+    distortion: float
+
+    @property
+    def pins(self) -> tuple[PinRegion, ...]:
+        return without(self.given.problem.pins, self.suspects)
 
     @cached_property
     def step(self) -> float:
         return float(step_length(self.rivals.positions[0], self.steps))
+
+    @property
+    def walked(self) -> float:
+        """In sizes of the floor."""
+        return self.step * len(self.steps) / self.given.fine.size
 
     @cached_property
     def apart(self) -> np.ndarray:
@@ -61,9 +73,7 @@ class Solution:
 
     def on_steps(self, positions: torch.Tensor) -> torch.Tensor:
         """The positions of the steps that were searched, for the polished ones."""
-        return positions[
-            ..., self.given.fine.indices(self.searched.most_like(self.steps, np.arange(len(self.steps)))), :
-        ]
+        return self.searched.spread(positions, self.steps)
 
     def plausibility(self, hypotheses: Hypotheses) -> np.ndarray:
         """Of each, beside the first. It falls more slowly than a Gaussian: real errors are correlated."""
@@ -73,7 +83,7 @@ class Solution:
         clear = CLEAR_LEAD if self.pool.accounts else CLEAR_MATCH
         if self.pool.accounts and not self.pins:
             # On another building's plan some placement also leads. The looser the fit, the less that means.
-            clear *= np.clip((self.pool.distortion / TIGHT) ** 2, 1, 4)
+            clear *= max(1, self.distortion / TIGHT) ** 3
         return np.exp(-(np.minimum(errors, CLEAR_ERRORS * lead / clear).clip(0, 20) ** 2) / 4)
 
 
@@ -96,7 +106,7 @@ def placements_of(solution: Solution) -> tuple[list[Poses], np.ndarray]:
 
 
 def _radius(solution: Solution, variants: torch.Tensor, lead: np.ndarray) -> np.ndarray:
-    """(steps,) how far a placement that is right as a whole may be off, from three measured spreads."""
+    """(steps,) how far a placement that is right as a whole may be off, from four measured spreads."""
     space, best = solution.given.fine, solution.rivals.positions[0]
     dissent = (solution.on_steps(solution.pool.votes) - best).norm(dim=-1).cpu().numpy()
     # A lost match far beyond the nearest is of another placement, and says nothing about this one.
@@ -105,11 +115,14 @@ def _radius(solution: Solution, variants: torch.Tensor, lead: np.ndarray) -> np.
     )
     dispute = (variants - variants[0]).square().sum(-1).cpu().numpy()
     dispute = np.average(dispute, 0, np.exp(-(lead - lead.min()) / VARIANT_LEAD) + 1e-9)
-    # The layouts know nothing of odometry, which holds the placement better than they do.
-    dissent = dissent * (0.5 if solution.given.problem.odometry else 1)
-    return np.sqrt((DISSENT * dissent) ** 2 + DISPUTE**2 * dispute + (BLUR * solution.blur) ** 2).clip(
-        space.pitch / 4, 2 * space.size
+    # What all the layouts get wrong alike shows only as distortion, and averages out over many passes.
+    strain = space.size * np.sqrt(solution.distortion / max(solution.walked, 1))
+    # They know nothing of odometry, which holds the placement better than they do.
+    by_layouts = np.hypot(DISSENT * dissent, STRAIN * strain) * (
+        0.5 if solution.given.problem.odometry else 1
     )
+    squared = by_layouts**2 + DISPUTE**2 * dispute + (BLUR * solution.blur) ** 2
+    return np.sqrt(squared).clip(space.pitch / 4, 2 * space.size)
 
 
 def _poses(solution: Solution, by_step: np.ndarray) -> Poses:

@@ -19,9 +19,9 @@ from matal_core.progress import OnProgress, Progress, within
 from matal_core.proposals.transport import exact
 from matal_core.proposals.transport.discretisation import Discretisation
 from matal_core.proposals.transport.evolution import Refine, evolve
-from matal_core.proposals.transport.matching import EXACT, LOCAL, WHOLE, Matches, MatchSettings
+from matal_core.proposals.transport.matching import EXACT, LOCAL, PINNED, WHOLE, Matches, MatchSettings
 
-FIRST_STARTS, PINNED_STARTS = 6, 4
+STARTS, PINNED_STARTS = 6, 4  # at first; then as many again, until the layouts agree
 
 
 @dataclass(frozen=True)
@@ -32,30 +32,32 @@ class Pool:
         accounts: Which of each stream's explanations scored the hypotheses; None if matching alone did.
         step: The length of a step in metres.
         votes: (layouts, steps, 2) each layout's own best match.
-        distortion: The least of any match.
+        distortion: The least of any match, if matching alone scored them.
     """
 
     hypotheses: Hypotheses
     accounts: list[int] | None
     step: float
     votes: torch.Tensor
-    distortion: float
+    distortion: float = 0.0
 
 
 def search(given: Discretisation, progress: OnProgress) -> Pool:
     steps, effort, rng = given.coarse_steps(), given.effort, given.problem.rng(1)
     ways = [(layout, settings) for layout in given.layouts for settings in (WHOLE, LOCAL)]
     progress(Progress("Matching the plan", 0))
-    found = _matched(given, ways, (), min(FIRST_STARTS, effort.starts), effort.kept, rng)
-    firsts = torch.stack([matches.positions[0] for matches in found[::2]])
-    agreed = (separation(firsts[:, None], firsts) < RIVAL * given.coarse.size).mean(
-        1
-    ).max() >= effort.agreement
-    if effort.starts > FIRST_STARTS and not agreed:
-        found = _matched(given, ways, (), effort.starts, effort.kept, rng)
+    found = _matched(given, ways, (), min(STARTS, effort.starts), effort.kept, rng)
+    tried = STARTS
+    while (
+        not (agreed := _agreement(found[::2], given.coarse.size) >= effort.agreement)
+        and tried < effort.starts
+    ):
+        more = _matched(given, ways, (), min(tried, effort.starts - tried), effort.kept, rng)
+        joined = map(Matches.joined, zip(found, more, strict=True))
+        found, tried = [matches.best(given.coarse.size, effort.kept) for matches in joined], 2 * tried
     if exact.suits(given.laid_out, float(found[2 * PASSAGE].distortion.min())):
         return _search_exactly(given, rng, within(progress, 0.2, 1))
-    votes = given.laid_out.carry(torch.stack([matches.positions[0] for matches in found[::2]]), steps)
+    votes = given.laid_out.spread(torch.stack([matches.positions[0] for matches in found[::2]]), steps)
     candidates = given.laid_out.carry(torch.cat([matches.positions for matches in found]), steps)
     step = given.known_step(steps) or float(step_length(votes, steps).quantile(0.25))
     accounts = _best_accounts(given, steps, step, votes)
@@ -73,7 +75,7 @@ def search(given: Discretisation, progress: OnProgress) -> Pool:
         within(progress, 0.4, 1),
         agreed=agreed,
     )
-    return Pool(hypotheses, accounts, step, votes, min(float(each.distortion.min()) for each in found[::2]))
+    return Pool(hypotheses, accounts, step, votes)
 
 
 def obey_pins(given: Discretisation, pool: Pool, steps: Steps, progress: OnProgress) -> Pool:
@@ -81,13 +83,13 @@ def obey_pins(given: Discretisation, pool: Pool, steps: Steps, progress: OnProgr
     pins, rng, apart = given.problem.pins, given.problem.rng(2), VARIANT * given.coarse.size
     earlier = pool.hypotheses[pool.hypotheses.distinct(apart, 5)].positions
     if pool.accounts:
-        ways = [(layout, settings) for layout in given.layouts for settings in (WHOLE, LOCAL)]
+        ways = [(layout, settings) for layout in given.layouts for settings in (WHOLE, PINNED)]
         refiner = given.refiner(steps, given.coarse, pool.step, pool.accounts, pins)
         refine, earlier = _by_models(refiner), given.coarse_steps().carry(earlier, steps)
     else:
         ways, refine = [(given.layouts[PASSAGE], EXACT)] * 3, by_matching(given, pins)
     found = _matched(given, ways, pins, PINNED_STARTS, 1, rng)
-    votes = given.laid_out.carry(torch.cat([matches.positions for matches in found]), steps)
+    votes = given.laid_out.spread(torch.cat([matches.positions for matches in found]), steps)
     candidates = torch.cat([earlier, votes])
     candidates = candidates[distinct(candidates, np.zeros(len(candidates)), apart, len(candidates))]
     if pool.accounts and refiner.factors.pins.is_point.sum() > 2:
@@ -104,6 +106,12 @@ def by_matching(given: Discretisation, pins: Sequence[PinRegion] = (), fine: boo
     return partial(
         exact.rematch, matcher=matcher, steps=steps, pins=given.pin_factor(pins, steps, matcher.space)
     )
+
+
+def _agreement(found: list[Matches], size: float) -> float:
+    """The largest share of the layouts whose best matches lie alike."""
+    firsts = torch.stack([matches.positions[0] for matches in found])
+    return float((separation(firsts[:, None], firsts) < RIVAL * size).mean(1).max())
 
 
 def _by_models(refiner: Refiner) -> Refine:

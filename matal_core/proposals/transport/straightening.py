@@ -207,7 +207,7 @@ def _uncovered(space: StateSpace, positions: torch.Tensor, weight: float) -> Ter
     sample = torch.tensor(spread_rows(positions.shape[1], 250), device=space.device)
     cells, prior = (
         space.points / space.size,
-        space.tensor(_likeliest_prior(space, positions[0])),
+        space.tensor(space.priors[space.likeliest_prior(positions[0])]),
     )
     potential = torch.zeros(len(positions), 1, len(cells), device=space.device)
 
@@ -220,12 +220,6 @@ def _uncovered(space: StateSpace, positions: torch.Tensor, weight: float) -> Ter
         return weight * (points - coupling @ cells).square().sum(-1).mean(1)
 
     return term
-
-
-def _likeliest_prior(space: StateSpace, positions: torch.Tensor) -> np.ndarray:
-    """The one of the space's priors that is most like the time spent at (steps, 2) positions."""
-    blur, cells = space.blur(0.12 * space.size), space.cell_at(positions).cpu().numpy()
-    return space.priors[(np.log(space.priors @ blur) @ blur[cells].sum(0)).argmax()]
 
 
 def _off_pins(pins: PinFactor, space: StateSpace, positions: torch.Tensor) -> Term:

@@ -20,6 +20,8 @@ from matal_core.sequences import pairs, spread_rows
 from matal_core.space.state_space import StateSpace
 
 MOST_OVERLAP = 0.15  # of two scans at random, as a share of that of two in a row
+ANCHORED = 4.0  # the cost of lying far from an anchor, for a step that hears nothing else
+REACH = 0.4  # of the floor's size: how far that is
 HALVES = 4
 MATCHED = {False: 200, True: 1000}  # prototypes in the search, and in polishing
 
@@ -51,7 +53,17 @@ class OverlapFamily:
     ) -> Congruence:
         fingerprints = fingerprints_of(readings, self.weakest)
         layout = by_overlap(fingerprints, readings.seq, MATCHED[detail.sharp])
-        return Congruence(layout, leakage(fingerprints, layout), weights, space, detail.sharp)
+        anchored = _near_anchors(fingerprints, readings.channels or [], space)
+        return Congruence(layout, leakage(fingerprints, layout), anchored, weights, space, detail.sharp)
 
     def learn(self, readings: Readings, poses: Poses, space: StateSpace) -> FingerprintMap:
         return FingerprintMap.learn(readings, poses, space, self.weakest)
+
+
+def _near_anchors(fingerprints: sparse.csr_array, channels: list[str], space: StateSpace) -> np.ndarray:
+    """(steps, cells) log-likelihoods from the plan's anchors, each by its share of the fingerprint."""
+    plan, grid = space.plan, space.grid
+    named = {column: plan.anchors[name] for column, name in enumerate(channels) if name in plan.anchors}
+    sites = [space.sheet.from_plan(np.array([a.x, a.y]), plan.level_index(a.level)) for a in named.values()]
+    distance = grid.straight[grid.cell_at(np.reshape(sites, (-1, 2)))] / (REACH * grid.size)
+    return ANCHORED * fingerprints[:, list(named)].power(2) @ np.expm1(-np.square(distance))

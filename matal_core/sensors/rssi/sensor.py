@@ -8,6 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy import sparse
 
+from matal_core.inference.congruence import INERTIA
 from matal_core.inference.evidence import Odometry, Poses
 from matal_core.inference.feature_map import FeatureMapFamily
 from matal_core.inference.observation import Explanation, ObservationModel
@@ -80,8 +81,8 @@ class Rssi(Radio):
         return len(readings.basis) > self.components
 
     def explanations(self, readings: Readings) -> list[Explanation]:
-        if not self._among_many(readings):
-            return super().explanations(readings)
         if (overlap := OverlapFamily(self.weakest)).suits(readings):
-            return [Explanation((overlap,), TRANSITION, inertia=1 / 3, layouts=overlap.layouts)]
-        return [Explanation((FeatureMapFamily(), SourceFamily(self.weakest)), TRANSITION)]
+            return [Explanation((overlap,), TRANSITION, inertia=INERTIA, layouts=overlap.layouts)]
+        if self._among_many(readings):
+            return [Explanation((FeatureMapFamily(), SourceFamily(self.weakest)), TRANSITION)]
+        return super().explanations(readings)
