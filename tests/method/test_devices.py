@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 import torch
+from method.corridors import corridors
 from method.fake_gpu import CUDA, FakeGpu
 
 from matal_core import Localizer, localizer
@@ -22,12 +23,14 @@ def gpu(monkeypatch):
     torch.set_num_threads(threads)
 
 
-@pytest.mark.parametrize("kind", [*SENSORS, "maze", "house"])
+@pytest.mark.parametrize("kind", [*SENSORS, "maze", "house", "corridors"])
 def test_a_fit_on_a_gpu_mixes_no_devices_and_never_waits_in_a_graph(gpu, kind):
     if kind == "maze":
         world = simulate_maze(0, test_paths=2)
     elif kind == "house":
         world = simulate_house(0, 400, test_frames=20, barometer=True)
+    elif kind == "corridors":
+        world = corridors(steps=400)
     else:
         world = simulate_home(kind, 0, 3000 if kind == "csi" else 300, test_frames=100)
     with gpu:

@@ -10,6 +10,7 @@ import shapely.affinity
 from shapely.geometry import mapping, shape
 
 from matal_core import Localizer, MatalError, Pin, Plan, Recording
+from matal_core.effort import EFFORTS
 from matal_core.errors import Cancelled
 from matal_core.evaluation.metrics import evaluate
 from matal_core.proposals.transport import discretisation, solve
@@ -61,6 +62,26 @@ def test_the_labels_depend_on_neither_the_truth_nor_the_cache(home, home_model, 
     pd.testing.assert_frame_equal(
         quick(blind, home.plan, pins, tmp_path).labels_, home_model.labels_, check_exact=True
     )
+
+
+def test_a_pin_that_bears_the_fit_out_needs_no_new_search(home, tmp_path, monkeypatch):
+    labels = quick(home.train, home.plan, cache=tmp_path).labels_
+    row = int(np.linalg.norm(labels[["x", "y"]].to_numpy() - home.train.truth, axis=1).argmin())
+    pins = [Pin(row, *home.train.truth[row])]
+    first = quick(home.train, home.plan, pins).labels_
+    for stage in ("search", "obey_pins", "polish"):
+        monkeypatch.delattr(solve, stage)
+    pd.testing.assert_frame_equal(
+        quick(home.train, home.plan, pins, tmp_path).labels_, first, check_exact=True
+    )
+
+
+def test_pins_between_the_sampled_stretches_of_a_long_walk_give_finite_radii(home, monkeypatch):
+    monkeypatch.setitem(EFFORTS, "quick", replace(EFFORTS["quick"], fine_steps=400, coarse_steps=300))
+    monkeypatch.setattr(solve, "CONFIRMED", 0)
+    labels = quick(home.train, home.plan, spread_pins(home.train)).labels_
+    assert np.isfinite(labels.radius).all()
+    assert share_of_guessing(labels, home.train.truth) < 0.3
 
 
 def test_a_larger_plan_in_map_coordinates_gives_positions_to_match(home, tmp_path):

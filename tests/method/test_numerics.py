@@ -64,13 +64,21 @@ def test_smoothing_and_filtering_equal_sums_over_all_paths():
     given = (
         tensor(likelihood[:, None]),
         tensor(chances[:, None]),
-        RandomWalk(tensor(hop), tensor(prior), 1, 1),
+        RandomWalk(tensor(hop), [(slice(0, 2), slice(3)), (slice(2, 3), slice(3))], tensor(prior), 1, 1),
     )
     beliefs, evidence = smooth(*given)
     np.testing.assert_allclose(beliefs[:, 0], expected / expected[0].sum(), atol=1e-5)
     assert evidence.prod().item() == pytest.approx(expected[0].sum(), rel=1e-4)
     # Where a sequence ends, the future adds nothing.
     np.testing.assert_allclose(filter_forward(*given)[0][[2, 4]], beliefs[[2, 4]], atol=1e-5)
+
+
+def test_a_move_by_bands_equals_the_whole_product_and_skips_most_of_it():
+    space = space_of(box(0, 0, 40, 20) - box(5, 5, 35, 15), 800)
+    walk, beliefs = RandomWalk.on(space, space.prior, 0.5), torch.rand(2, 3, len(space))
+    torch.testing.assert_close(walk.moved(beliefs), beliefs @ walk.hop)
+    torch.testing.assert_close(walk.moved(beliefs, backward=True), beliefs @ walk.hop.T)
+    assert sum(walk.hop[near, block].numel() for block, near in walk.bands) < walk.hop.numel() / 2
 
 
 def test_fields_equal_gaussian_process_regression():

@@ -108,7 +108,11 @@ def placements_of(solution: Solution) -> tuple[list[Poses], np.ndarray]:
 def _radius(solution: Solution, variants: torch.Tensor, lead: np.ndarray) -> np.ndarray:
     """(steps,) how far a placement that is right as a whole may be off, from four measured spreads."""
     space, best = solution.given.fine, solution.rivals.positions[0]
-    dissent = (solution.on_steps(solution.pool.votes) - best).norm(dim=-1).cpu().numpy()
+    votes = solution.on_steps(solution.pool.votes)
+    # A match that lies on a twin of the placement agrees with it.
+    offsets = torch.stack([votes, *(twin.apply(votes, space) for twin in solution.given.twins)]) - best
+    dissent = offsets.norm(dim=-1).cpu().numpy()
+    dissent = dissent[dissent.mean(2).argmin(0), np.arange(len(votes))]
     # A lost match far beyond the nearest is of another placement, and says nothing about this one.
     dissent = np.median(
         dissent[dissent.mean(1) <= max(1.5 * LOST * space.size, 2.5 * dissent.mean(1).min())], 0
