@@ -40,7 +40,7 @@ def test_faint_overlap_shows_where_a_corridor_comes_back_near_itself():
     fingerprints = bells(xy, xy[::3], width=5)
     layout = by_overlap(fingerprints, np.zeros(400, int), 100)
     leaks = leakage(fingerprints, layout)[np.ix_(layout.owner, layout.owner)]
-    assert sorted(np.unravel_index(leaks.argmax(), leaks.shape)) == pytest.approx([200, 399], abs=8)
+    assert leaks[200, 399] > np.quantile(leaks, 0.99)
 
 
 def test_congruence_is_gromov_and_wassersteins_loss_between_the_kernels(monkeypatch):

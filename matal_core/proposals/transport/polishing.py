@@ -58,7 +58,7 @@ def finish(
 ) -> tuple[Hypotheses, float]:
     """The rivals with the best polished once more, and the least distortion of any layout on that one."""
     steps, space, factors = refiner.steps, refiner.space, refiner.factors
-    best = kriged(rivals.positions[0], factors.pins)[None]
+    best = kriged(rivals.positions[0], factors.pins).positions[None]
     best = best if factors.odometry else refiner.refine(best, 2).positions
     best = straighten(best, steps, space, factors, given.effort.straightening, progress)[0][0]
     found = _nearest_matches(best, steps, given)
@@ -67,7 +67,7 @@ def finish(
         share = MATCHED * (EXACT_MATCH / found.distortion).clamp(max=1)[:, None, None]
         offsets = found.positions - best
         best = best + (share * offsets * (offsets.norm(dim=2, keepdim=True) < LOST * space.size)).mean(0)
-    positions = torch.cat([kriged(best, factors.pins)[None], rivals.positions[1:]])
+    positions = torch.cat([kriged(best, factors.pins).positions[None], rivals.positions[1:]])
     return replace(rivals, positions=positions), float(found.distortion.min())
 
 

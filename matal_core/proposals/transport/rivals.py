@@ -11,8 +11,10 @@ import torch
 from matal_core.embedding.steps import Steps
 from matal_core.inference.evidence import Poses
 from matal_core.inference.hypotheses import LOST, RIVAL, Hypotheses, separation, step_length
+from matal_core.inference.pin_factor import PinFactor
 from matal_core.inference.problem import PinRegion, without
 from matal_core.proposals.transport.discretisation import Discretisation
+from matal_core.proposals.transport.pin_residuals import kriged
 from matal_core.proposals.transport.search import Pool
 from matal_core.sequences import interpolate, starts
 
@@ -126,7 +128,8 @@ def _radius(solution: Solution, variants: torch.Tensor, lead: np.ndarray) -> np.
         0.5 if solution.given.problem.odometry else 1
     )
     squared = by_layouts**2 + DISPUTE**2 * dispute + (BLUR * solution.blur) ** 2
-    return np.sqrt(squared).clip(space.pitch / 4, 2 * space.size)
+    pins = PinFactor(solution.pins, solution.steps, space)
+    return (np.sqrt(squared) * kriged(best, pins).remaining).clip(space.pitch / 4, 2 * space.size)
 
 
 def _poses(solution: Solution, by_step: np.ndarray) -> Poses:
