@@ -15,6 +15,7 @@ from matal_core.sensors.front_end import FrontEnd, cleaned
 from matal_core.sequences import starts
 
 MEMORY = 1 - 1 / 500  # what each frame leaves of the evidence before it
+MOST_ROWS = 1024  # at a time, since each is compared with hundreds of typical frames
 PRIOR_FRAMES = 3  # of no gain
 LEAST, MOST = 2.5, 15  # dB. The fitted receiver itself wanders by less than the first.
 
@@ -35,7 +36,8 @@ def without_gain(stream: Stream, front: FrontEnd) -> Stream:
     """The stream as the fitted receiver would have heard it. Each sequence may come from another."""
     if not front.sensor.has_gain:
         return stream
-    used, step = cleaned(stream, front.columns_in(stream)), max(1, BLOCK_VALUES // front.shape[0])
+    used = cleaned(stream, front.columns_in(stream))
+    step = max(1, min(MOST_ROWS, BLOCK_VALUES // front.shape[0]))
     evidence = np.concatenate(
         [front.sensor.gain_evidence(used[at : at + step]) for at in range(0, len(used), step)]
     )

@@ -18,7 +18,7 @@ from matal_core.sensors.image.lens import Lens, spots_of
 from matal_core.sensors.image.loops import CLOSURE_WIDTH, MOVE_WIDTH, links
 from matal_core.sensors.image.pixels import local_contrast, looks_at
 from matal_core.sensors.image.tracking import Tracker
-from matal_core.sensors.image.views import Album, View
+from matal_core.sensors.image.views import Album, Sighting, View
 from matal_core.sequences import starts
 
 OVERLAP = 0.6  # a key frame that keeps less of the last view's corners is a new view
@@ -90,7 +90,8 @@ class Walk:
         Once there are plenty, a view is tied to one view of the early passes alone. If all passes were tied
         to each other, the pose graph would take time in the cube of the video's length.
         """
-        found, numbers, novel = [], np.arange(len(self.views)), np.ones(len(self.views), bool)
+        found: list[tuple[Sighting, int]] = []
+        numbers, novel = np.arange(len(self.views)), np.ones(len(self.views), bool)
         stretch = np.cumsum(~self.followed)[self.viewpoints]
         for number, view in enumerate(self.views):
             progress(Progress("Finding revisits", number / len(numbers)))
