@@ -95,6 +95,7 @@ def _about_the_placement(scores: dict[str, float], solution: Solution) -> Iterat
             "The readings hold the walk too loosely: where they fit best, it is not a steady walk.",
             "Add transmitters or another sensor, or record the carrier's steps or wheels.",
         )
+        return
     # Three pins fix which way round a walk lies, however loosely it fits the plan.
     undecided = scores["lead"] < DECISIVE_LEAD
     if scores["pinned_places"] >= 3 and not undecided:
