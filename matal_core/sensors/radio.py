@@ -16,6 +16,7 @@ from matal_core.sensors.channels import hold_length, latest
 from matal_core.sensors.path_loss import PathLoss
 from matal_core.sensors.sensor import Sensor
 from matal_core.sequences import spread_rows
+from matal_core.space.state_space import StateSpace
 
 TYPICAL_FRAMES = 64
 TRANSITION = 1.7  # a radio's laws hold its places so loosely that a tight motion model would shrink them
@@ -69,7 +70,7 @@ class Radio(Sensor):
         levels /= (np.linalg.norm(levels, axis=1, keepdims=True) + 1e-6) ** self.unheard**2
         return np.where(silent.all(1, keepdims=True), np.nan, levels)
 
-    def explanations(self, readings: Readings) -> list[Explanation]:
+    def explanations(self, readings: Readings, space: StateSpace) -> list[Explanation]:
         law = FeatureMapFamily(partial(PathLoss, self))
         return [Explanation((law,), TRANSITION, LAW_BONUS), Explanation((FeatureMapFamily(),), TRANSITION)]
 

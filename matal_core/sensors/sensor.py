@@ -87,7 +87,7 @@ class Sensor:
         """What the report should say of how the stream was used."""
         return []
 
-    def explanations(self, readings: Readings) -> list[Explanation]:
+    def explanations(self, readings: Readings, space: StateSpace) -> list[Explanation]:
         """Rival accounts of how the readings vary with place. The search keeps the one that fits best."""
         return [Explanation((FeatureMapFamily(),))]
 
@@ -95,4 +95,6 @@ class Sensor:
         self, readings: Readings, poses: Poses, odometry: Odometry | None, space: StateSpace
     ) -> list[ObservationModel]:
         """The models that will locate new readings, from the poses of some of these."""
-        return [family.learn(readings, poses, space) for family in self.explanations(readings)[0].families]
+        return [
+            family.learn(readings, poses, space) for family in self.explanations(readings, space)[0].families
+        ]

@@ -65,7 +65,7 @@ def test_congruence_is_gromov_and_wassersteins_loss_between_the_kernels(monkeypa
 def test_overlap_suits_a_large_building_and_not_a_home(home):
     for walk, suits in ((corridors().train, True), (home.train, False)):
         front, readings = described(walk)
-        assert OverlapFamily(front.sensor.weakest).suits(readings) == suits
+        assert OverlapFamily(front.sensor.weakest).suits(readings, levels=1) == suits
 
 
 def test_a_large_building_is_located_with_no_pins():

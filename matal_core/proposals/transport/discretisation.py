@@ -38,7 +38,8 @@ class Discretisation:
         self.laid_out = self.fine_steps()
         self.coarse, self.fine = self._with_cells(COARSE_CELLS), problem.space
         self.explanations = [
-            problem.fronts[name].sensor.explanations(readings) for name, readings in problem.readings.items()
+            problem.fronts[name].sensor.explanations(readings, self.fine)
+            for name, readings in problem.readings.items()
         ]
 
     def fine_steps(self, pins: Sequence[PinRegion] = ()) -> Steps:

@@ -32,14 +32,15 @@ class OverlapFamily:
 
     weakest: float
 
-    def suits(self, readings: Readings) -> bool:
-        """Whether most pairs of places have next to nothing in common."""
+    def suits(self, readings: Readings, levels: int) -> bool:
+        """Whether most pairs of places on one level have next to nothing in common."""
         early, late = (rows := np.array(pairs(readings.seq, 1)))[:, readings.measured[rows].all(0)]
         if len(chosen := spread_rows(len(early), 300)) < 30:
             return False
         both = fingerprints_of(readings[np.r_[early[chosen], late[chosen]]], self.weakest)
         overlap = (both[: len(chosen)] @ both[len(chosen) :].T).toarray()
-        return bool(np.median(overlap) < MOST_OVERLAP * np.median(overlap.diagonal()))
+        # Pairs on one level are about the most alike.
+        return bool(np.quantile(overlap, 1 - 0.5 / levels) < MOST_OVERLAP * np.median(overlap.diagonal()))
 
     def layouts(self, readings: Readings, rng: np.random.Generator) -> list[Layout]:
         """That of all the channels, and those of random halves, which show how much is chance."""

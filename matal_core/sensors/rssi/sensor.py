@@ -80,9 +80,9 @@ class Rssi(Radio):
         """Where features cannot keep every channel, which of them are heard together says more than a law."""
         return len(readings.basis) > self.components
 
-    def explanations(self, readings: Readings) -> list[Explanation]:
-        if (overlap := OverlapFamily(self.weakest)).suits(readings):
+    def explanations(self, readings: Readings, space: StateSpace) -> list[Explanation]:
+        if (overlap := OverlapFamily(self.weakest)).suits(readings, len(space.sheet.floors)):
             return [Explanation((overlap,), TRANSITION, inertia=INERTIA, layouts=overlap.layouts)]
         if self._among_many(readings):
             return [Explanation((FeatureMapFamily(), SourceFamily(self.weakest)), TRANSITION)]
-        return super().explanations(readings)
+        return super().explanations(readings, space)

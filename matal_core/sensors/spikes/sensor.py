@@ -12,6 +12,7 @@ from matal_core.inference.observation import Explanation
 from matal_core.inference.readings import Readings
 from matal_core.sensors.sensor import Sensor
 from matal_core.sensors.sources import SourceFamily
+from matal_core.space.state_space import StateSpace
 from matal_core.stored import stored
 
 
@@ -25,5 +26,5 @@ class Spikes(Sensor):
     def describe(self, windows: np.ndarray) -> np.ndarray:
         return np.sqrt(windows[:, -1].clip(min=0))
 
-    def explanations(self, readings: Readings) -> list[Explanation]:
+    def explanations(self, readings: Readings, space: StateSpace) -> list[Explanation]:
         return [Explanation((FeatureMapFamily(), SourceFamily(floor=0.0)))]
