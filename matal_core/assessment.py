@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from matal_core.evaluation.rivalry import Rivalry, distances
+from matal_core.evaluation.rivalry import Rivalry, anywhere, distances
 from matal_core.evaluation.verdict import judge, reported, verdict_of
 from matal_core.inference.evidence import Poses
 from matal_core.inference.hypotheses import RIVAL
@@ -89,10 +89,10 @@ def assess(
     placements, disagreement = [result.placements[number] for number in kept], rivalry.disagreement
     if report.verdict == "unreliable":
         placements = [
-            replace(poses, radius=np.maximum(poses.radius, _anywhere(poses, space))) for poses in placements
+            replace(poses, radius=np.maximum(poses.radius, anywhere(poses, space))) for poses in placements
         ]
     elif any(finding.verdict == "ambiguous" and not finding.rivalry for finding in findings):
-        disagreement = np.maximum(disagreement, _anywhere(placements[0], space))
+        disagreement = np.maximum(disagreement, anywhere(placements[0], space))
     diagnostics = _diagnostics(result, kept, label_row, space)
     return Assessment(report, settled, placements, disagreement, picked is not None, diagnostics)
 
@@ -119,11 +119,6 @@ def _set_aside(suspects: list[int], pins: Sequence[Pin]) -> list[Finding]:
         )
         for number in suspects[:10]
     ]
-
-
-def _anywhere(poses: Poses, space: StateSpace) -> np.ndarray:
-    """The radius round each pose that holds nearly all of the floor."""
-    return np.quantile(space.grid.straight, 0.97, axis=1)[space.grid.cell_at(poses.position)].clip(space.size)
 
 
 def _nearest(result: FitResult, labels: pd.DataFrame, space: StateSpace) -> int | None:

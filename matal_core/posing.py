@@ -26,9 +26,6 @@ from matal_core.sensors.registry import SENSORS
 from matal_core.sensors.streams import aligned, primary_of
 from matal_core.sequences import pairs
 from matal_core.settings import Settings
-from matal_core.space.grid import Grid
-from matal_core.space.raster import Raster
-from matal_core.space.sheet import Sheet
 from matal_core.space.state_space import StateSpace
 
 FEWEST_FRAMES = 30
@@ -38,7 +35,7 @@ Described = tuple[dict[str, FrontEnd], dict[str, Readings]]
 
 
 def states_of(plan: Plan, settings: Settings, device: torch.device) -> StateSpace:
-    return StateSpace(Grid.over(Raster(Sheet(plan)), EFFORTS[settings.effort].cells), device)
+    return StateSpace.of(plan, EFFORTS[settings.effort].cells, device)
 
 
 def describe(recording: Recording, settings: Settings, cache: Cache, progress: OnProgress) -> Described:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from matal_core.inference.evidence import Poses
 from matal_core.inference.hypotheses import LOST, RIVAL
 from matal_core.inference.problem import PinRegion
 from matal_core.inference.result import FitResult
@@ -22,6 +23,11 @@ def distances(a: np.ndarray, b: np.ndarray, space: StateSpace) -> np.ndarray:
     sheet = space.sheet
     flat = np.linalg.norm(sheet.to_plan(a) - sheet.to_plan(b), axis=-1)
     return np.hypot(flat, space.size * (sheet.level_at(a) != sheet.level_at(b)))
+
+
+def anywhere(poses: Poses, space: StateSpace) -> np.ndarray:
+    """The radius round each pose that holds nearly all of the floor."""
+    return np.quantile(space.grid.straight, 0.97, axis=1)[space.grid.cell_at(poses.position)].clip(space.size)
 
 
 class Rivalry:

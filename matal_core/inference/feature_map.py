@@ -41,6 +41,7 @@ STEP_WEIGHT = 0.6  # neighbouring steps repeat each other's errors, so each coun
 
 # The tracker's, between which frames that are held out by time choose.
 FINAL_PRIORS = (Prior(0.6, 0.5), Prior(0.25, 0.3), Prior(0.08, 0.1))
+MOST_FIELDS = 1500  # basis functions on all levels together, since a fit takes their square
 MOST_ROWS, DIMENSIONS = 8000, 40
 BETWEEN = 50.0  # times the change within a cell, added to the noise, or labels would snap to the centres
 CAUTION = 0.8  # the map was fitted to its own positions, so it looks more exact than it is
@@ -112,7 +113,8 @@ def fit_fields(
     """For each (hypotheses, rows, cells) posterior, the map of (rows, d) values about a law's `trend`."""
     sums = posterior.mT @ torch.cat([values * weights[:, None], weights[:, None]], 1)
     totals, counts = sums[..., :-1], sums[..., -1]
-    basis = space.eigenbasis.matern(prior.length, int(np.clip(36 / prior.length, 40, 450)))
+    most = min(450, MOST_FIELDS // len(space.sheet.floors))
+    basis = space.eigenbasis.matern(prior.length, int(np.clip(36 / prior.length, 40, most)))
     means, variance, freedom = regress(basis, counts, totals - counts[..., None] * trend, prior.noise_ratio)
     return Fields(means + trend, variance, freedom, counts, totals)
 

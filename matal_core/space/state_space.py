@@ -7,9 +7,12 @@ from functools import cached_property
 import numpy as np
 import torch
 
+from matal_core.plan import Plan
 from matal_core.space import occupancy
 from matal_core.space.grid import Grid
 from matal_core.space.laplacian import Eigenbasis, nearness
+from matal_core.space.raster import Raster
+from matal_core.space.sheet import Sheet
 
 ERRANDS = np.array([[0.0], [0.5], [0.85]])  # the share of the time on errands, in each of the priors
 
@@ -28,6 +31,11 @@ class StateSpace:
         self.raster, self.sheet, self.plan = grid.raster, grid.raster.sheet, grid.raster.sheet.plan
         self.size, self.pitch, self.points = grid.size, grid.pitch, self.tensor(grid.points)
         self.stated = any(zone.share is not None or not zone.visited for zone in self.plan.zones)
+
+    @classmethod
+    def of(cls, plan: Plan, cells: int, device: torch.device | str = "cpu") -> StateSpace:
+        """A plan in about so many cells a level."""
+        return cls(Grid.over(Raster(Sheet(plan)), cells), device)
 
     def __len__(self) -> int:
         return len(self.grid)

@@ -5,9 +5,6 @@ from matal_core.plan import collection, feature
 from matal_core.sensors.front_end import FrontEnd
 from matal_core.sensors.registry import SENSORS
 from matal_core.sensors.streams import primary_of
-from matal_core.space.grid import Grid
-from matal_core.space.raster import Raster
-from matal_core.space.sheet import Sheet
 from matal_core.space.state_space import StateSpace
 
 
@@ -23,4 +20,4 @@ def features_of(recording, front):
 
 def space_of(floor, cells):
     plan = floor if isinstance(floor, Plan) else Plan.from_geojson(collection([feature(floor, "walkable")]))
-    return StateSpace(Grid.over(Raster(Sheet(plan)), cells))
+    return StateSpace.of(plan, cells)
