@@ -14,7 +14,7 @@ from matal_core.embedding.layouts import Layout
 from matal_core.embedding.overlap import by_overlap, leakage
 from matal_core.inference import congruence
 from matal_core.sensors.rssi.overlap import OverlapFamily
-from matal_core.simulation import spread_pins
+from matal_core.simulation import simulate_home, spread_pins
 
 
 def bells(xy, sites, width=6):
@@ -66,6 +66,12 @@ def test_overlap_suits_a_large_building_and_not_a_home(home):
     for walk, suits in ((corridors().train, True), (home.train, False)):
         front, readings = described(walk)
         assert OverlapFamily(front.sensor.weakest).suits(readings, levels=1) == suits
+
+
+def test_more_access_points_in_a_home_do_no_harm():
+    world = simulate_home("rssi", 1, 1500, size=100, test_frames=300)
+    model = Localizer(effort="quick").fit(world.train, world.plan, spread_pins(world.train))
+    assert errors(model.predict(world.test), world.test).mean() < 0.6
 
 
 def test_a_large_building_is_located_with_no_pins():

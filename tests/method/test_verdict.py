@@ -66,6 +66,12 @@ def test_another_buildings_plan_is_not_trusted(home):
         assert quick(home.train, other.plan).report_.verdict != "trusted"
 
 
+def test_homes_with_the_same_rooms_in_other_shapes_are_told_apart():
+    homes = [simulate_home("rssi", seed, test_frames=2) for seed in range(3)]
+    verdicts = [[quick(walked.train, drawn.plan).report_.verdict for drawn in homes] for walked in homes]
+    np.testing.assert_array_equal(np.array(verdicts) == "trusted", np.eye(3, dtype=bool))
+
+
 def test_another_mazes_plan_is_not_trusted():
     walk, plan = simulate_maze(1, test_paths=2).train, simulate_maze(2, test_paths=2).plan
     assert quick(walk, plan).report_.verdict != "trusted"

@@ -19,7 +19,7 @@ from matal_core.sensors.rssi.fingerprint_map import FingerprintMap, fingerprints
 from matal_core.sequences import pairs, spread_rows
 from matal_core.space.state_space import StateSpace
 
-MOST_OVERLAP = 0.15  # of two scans at random, as a share of that of two in a row
+MOST_OVERLAP = 0.25  # of two scans at random, as a share of that of two in a row
 ANCHORED = 4.0  # the cost of lying far from an anchor, for a step that hears nothing else
 REACH = 0.4  # of the floor's size: how far that is
 HALVES = 4

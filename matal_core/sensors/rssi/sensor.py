@@ -9,12 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from matal_core.inference.congruence import INERTIA
-from matal_core.inference.evidence import Odometry, Poses
 from matal_core.inference.feature_map import FeatureMapFamily
-from matal_core.inference.observation import Explanation, ObservationModel
+from matal_core.inference.observation import Explanation
 from matal_core.inference.readings import Readings
 from matal_core.sensors.radio import TRANSITION, Radio, heard_again, nearest_weights
-from matal_core.sensors.rssi.fingerprint_map import FingerprintMap, fingerprints_of
+from matal_core.sensors.rssi.fingerprint_map import fingerprints_of
 from matal_core.sensors.rssi.overlap import OverlapFamily
 from matal_core.sensors.sources import SourceFamily
 from matal_core.space.state_space import StateSpace
@@ -68,13 +67,6 @@ class Rssi(Radio):
         if not self._among_many(readings):
             return super().fingerprints(readings)
         return fingerprints_of(readings, self.weakest)
-
-    def learn(
-        self, readings: Readings, poses: Poses, odometry: Odometry | None, space: StateSpace
-    ) -> list[ObservationModel]:
-        if not self._among_many(readings):
-            return super().learn(readings, poses, odometry, space)
-        return [FingerprintMap.learn(readings, poses, space, self.weakest)]
 
     def _among_many(self, readings: Readings) -> bool:
         """Where features cannot keep every channel, which of them are heard together says more than a law."""
