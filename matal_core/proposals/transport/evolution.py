@@ -16,6 +16,7 @@ from matal_core.space.state_space import StateSpace
 # In score: a rival that trails by less is close, and a smaller rise is no gain.
 CLOSE, GAIN = 0.5, 0.02
 DECISIVE_LEAD, SETTLED = 0.3, 2  # the lead over every rival after which this much patience is enough
+TRIED = 0.03  # of the floor's size: a child that lies nearer to an earlier one would be refined alike
 
 Refine = Callable[[torch.Tensor], Hypotheses]
 
@@ -38,7 +39,7 @@ def evolve(
     """
     space, most = given.coarse, 4 * patience
     pool, records, idle = _thinned(refine(candidates), space.size), np.full(2, -np.inf), 0
-    earlier = pool.positions[:1] + torch.inf
+    earlier, seen = None, pool.positions[:0]
     joined: list[torch.Tensor] = []
     for generation in range(1 + most):
         positions, scores = pool.positions, pool.scores
@@ -48,7 +49,8 @@ def evolve(
         standing = np.maximum(scores[np.resize(leaders, 2)], scores[0] - CLOSE)
         # Refinement alone creeps on for long. Only a leader that lies differently is news.
         heads = pool[np.resize(leaders, 2)].positions
-        news = (standing > records + GAIN) & (separation(heads, earlier) > SAME * space.size)
+        moved = earlier is not None and separation(heads, earlier) > SAME * space.size
+        news = (standing > records + GAIN) & moved
         idle, records, earlier = 0 if news.any() else idle + 1, np.maximum(records, standing), heads
         unrivalled = agreed and (scores[leaders[1:]] < scores[0] - DECISIVE_LEAD).all()
         last = idle >= (min(SETTLED, patience) if unrivalled else patience) or generation == most
@@ -57,6 +59,8 @@ def evolve(
         children = [
             mutated(positions[a], positions[b], space, rng) for a, b in zip(parents, mates, strict=True)
         ]
+        new, seen = _novel(torch.stack(children), torch.cat([seen, positions[leaders]]), space.size)
+        children, parents = [children[index] for index in new], parents[new]
         if given.images and (generation == 0 or last):
             # Refined twice, since the best has had many rounds to settle into the cells.
             joined += refine(
@@ -68,11 +72,21 @@ def evolve(
             break
         joined = [
             whole
-            for row, leader in enumerate(leaders, offspring)
+            for row, leader in enumerate(leaders, len(children))
             for whole in _with_all_gains(tried[[row]], tried[np.flatnonzero(parents == leader)], space.size)
         ]
     progress(_report(pool, space, stage, 1))
     return pool
+
+
+def _novel(children: torch.Tensor, seen: torch.Tensor, size: float) -> tuple[list[int], torch.Tensor]:
+    """Those that differ from all that were `seen`, and that with them. A small floor has few mutations."""
+    new = []
+    for index, child in enumerate(children.nan_to_num(-size)):
+        if separation(seen, child).min() > TRIED * size:
+            new.append(index)
+            seen = torch.cat([seen, child[None]])
+    return new, seen
 
 
 def _with_all_gains(parent: Hypotheses, children: Hypotheses, size: float) -> list[torch.Tensor]:
