@@ -16,7 +16,7 @@ from matal_core.space.state_space import StateSpace
 # In score: a rival that trails by less is close, and a smaller rise is no gain.
 CLOSE, GAIN = 0.5, 0.02
 DECISIVE_LEAD, SETTLED = 0.3, 2  # the lead over every rival after which this much patience is enough
-TRIED = 0.03  # of the floor's size: a child that lies nearer to an earlier one would be refined alike
+NOVEL = 0.03  # of its steps must lie elsewhere than any earlier child's, or it would be refined alike
 
 Refine = Callable[[torch.Tensor], Hypotheses]
 
@@ -83,7 +83,8 @@ def _novel(children: torch.Tensor, seen: torch.Tensor, size: float) -> tuple[lis
     """Those that differ from all that were `seen`, and that with them. A small floor has few mutations."""
     new = []
     for index, child in enumerate(children.nan_to_num(-size)):
-        if separation(seen, child).min() > TRIED * size:
+        elsewhere = (seen[:, ::4] - child[::4]).square().sum(2) > (1.5 * VARIANT * size) ** 2
+        if elsewhere.float().mean(1).min() > NOVEL:
             new.append(index)
             seen = torch.cat([seen, child[None]])
     return new, seen
