@@ -3,6 +3,8 @@
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -59,19 +61,21 @@ def fit(scale: float) -> None:
 
 
 def refit(scale: float) -> None:
-    print_heading(
-        "A refit with a new pin, in one process", "sensor", "first fit, s", "refit, s", "times as fast"
-    )
+    columns = "sensor", "new pins", "first fit, s", "refit, s", "times as fast"
+    print_heading("A refit with new pins, in one process", *columns)
     warm_up = simulate_home("rssi", 2, 600)
     Localizer(effort="quick", device="cpu").fit(warm_up.train, warm_up.plan)
     for sensor, frames in (("rssi", 7200), ("panorama", 2000)):
         world = simulate_home(sensor, 1, max(600, int(frames * scale)), test_frames=2)
+        (pin,) = spread_pins(world.train, 1)
+        # A pin that the first fit misses by far calls for a new search.
+        x, y = world.train.truth[np.linalg.norm(world.train.truth - [pin.x, pin.y], axis=1).argmax()]
+        news = {"one": [pin], "five": spread_pins(world.train), "one, far off": [replace(pin, x=x, y=y)]}
         with tempfile.TemporaryDirectory() as cache:
-            first, again = (
-                seconds_of(Localizer(device="cpu").fit, world.train, world.plan, pins, cache=Path(cache))
-                for pins in ([], spread_pins(world.train, 1))
-            )
-        print_row(sensor, first, again, first / again)
+            fit_with = partial(Localizer(device="cpu").fit, world.train, world.plan, cache=Path(cache))
+            first = seconds_of(fit_with)
+            for name, pins in news.items():
+                print_row(sensor, name, first, again := seconds_of(fit_with, pins), first / again)
 
 
 def label(scale: float) -> None:
