@@ -13,10 +13,9 @@ from matal_core.sequences import pairs, shifted, spread_rows
 
 # Each step is linked to the few most like it, and to more as long as they overlap by so much.
 FEWEST_LINKS, MOST_LINKS, LEAST_OVERLAP = 12, 100, 0.1
-FAINT, BANDS = (
-    0.25,
-    30,
-)  # the power that brings out faint overlaps, and the bands of distance that explain them
+NO_OVERLAP = 1e-3  # a step that hears next to nothing would be a short cut to anywhere
+FAINT = 0.25  # the power that brings out faint overlaps
+BANDS = 30  # of distance, each with its usual overlap
 LAG = 3  # steps, over which a move stands clear of the noise
 
 
@@ -28,15 +27,14 @@ def by_overlap(fingerprints: sparse.csr_array, seq: np.ndarray, prototypes: int)
     early, late = pairs(seq, lag := LAG if len(pairs(seq, LAG)[0]) else 1)
     step = float(_gap(overlap[early, late]).quantile(0.5)) / lag
     strength, near = overlap.topk(min(MOST_LINKS, count))
-    linked = ((strength > LEAST_OVERLAP) | (torch.arange(near.shape[1]) < FEWEST_LINKS)).numpy()
+    linked = strength.numpy() > np.where(np.arange(near.shape[1]) < FEWEST_LINKS, NO_OVERLAP, LEAST_OVERLAP)
     graph = sparse.coo_array(
         (_gap(strength).numpy()[linked] / step, (np.nonzero(linked)[0], near.numpy()[linked])), (count, count)
     ).tocsr()
     walked = sparse.csr_array((np.ones(len(pairs(seq, 1)[0])), pairs(seq, 1)), (count, count))
-    graph = graph.maximum(graph.T)
-    graph += (walked + walked.T) - graph.multiply(walked + walked.T)
-    landmarks = spread_rows(count, min(prototypes, count))
-    along = dijkstra(graph, indices=landmarks)
+    graph, walked = graph.maximum(graph.T), walked + walked.T
+    # Consecutive steps lie one step apart, whatever their overlap.
+    along = dijkstra(graph - graph.multiply(walked) + walked, indices=spread_rows(count, prototypes))
     # Parts that no link joins lie as far apart as anything does.
     along = np.where(np.isfinite(along), along, along[np.isfinite(along)].max() + 1)
     used, owner = np.unique(along.argmin(0), return_inverse=True)

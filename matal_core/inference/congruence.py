@@ -17,12 +17,17 @@ HORIZONS = {False: (0.12, 0.4), True: (0.1, 0.3)}
 SCALES = np.geomspace(0.3, 1.5, 48)  # the walk's size over the floor's
 INERTIA = 1 / 3  # steps repel each other, so they overshoot if all move at once
 BINS = 96
-LEAKAGE = 190.0  # and of a unit of faint overlap at the mean distance
 WEIGHT = 40.0  # the log-likelihood of a step that keeps all its distances, over one that keeps none
+LEAKAGE = 190.0  # the cost of a unit of faint overlap that lies the mean distance away
 
 
 class Congruence:
-    """An estimator whose loss is Gromov and Wasserstein's, between the two kernels of nearness."""
+    """An estimator whose loss is Gromov and Wasserstein's, between the two kernels of nearness.
+
+    Args:
+        leakage: (k, k) how much more two prototypes have in common than their distance explains.
+        known: (steps, cells) log-likelihoods that hold under any placement.
+    """
 
     def __init__(
         self,
@@ -33,19 +38,16 @@ class Congruence:
         space: StateSpace,
         sharp: bool,
     ) -> None:
-        """Args:
-        leakage: (k, k) how much more two prototypes have in common than their distance explains.
-        known: (steps, cells) log-likelihoods that hold under any placement.
-        """
+        unit = space.grid.area @ space.grid.walking @ space.grid.area
         grid, share = space.grid, np.bincount(layout.owner) / len(layout.owner)
         self._owner, self._weights = space.indices(layout.owner), weights / weights.sum()
-        self._horizons = np.array(HORIZONS[sharp]) * grid.size / (grid.area @ grid.walking @ grid.area)
+        self._horizons = np.array(HORIZONS[sharp]) * grid.size / unit
         self._source = space.tensor(self._nearness(layout.distances / (share @ layout.distances @ share)))
         self._mass = self._source.square() @ space.tensor(share)
         self._leakage, self._points = space.tensor(leakage), space.tensor(grid.stacked)
         self._known = space.tensor(known)
         # The floor's distances go into bins, so that each scale's kernel is a short table.
-        root = np.sqrt(grid.walking / (grid.area @ grid.walking @ grid.area))
+        root = np.sqrt(grid.walking / unit)
         self._bins = space.indices((root * ((BINS - 1) / root.max())).round()).flatten()
         self._tables = space.tensor(self._nearness(np.linspace(0, root.max(), BINS) ** 2 / SCALES[:, None]))
 

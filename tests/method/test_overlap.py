@@ -33,6 +33,13 @@ def test_overlap_measures_a_corridor_in_steps_walked():
     assert np.abs(found - np.abs(x - x.T)).max() < 3
 
 
+def test_steps_that_hear_nothing_are_no_short_cuts():
+    x = np.arange(300.0)[:, None]
+    fingerprints = bells(x, np.linspace(-20, 320, 170)[:, None]).multiply(np.abs(x - 150) > 4).tocsr()
+    layout = by_overlap(fingerprints, np.zeros(300, int), 300)
+    assert layout.distances[layout.owner[0], layout.owner[150]] == pytest.approx(150, rel=0.05)
+
+
 def test_faint_overlap_shows_where_a_corridor_comes_back_near_itself():
     arc = np.linspace(0.25, 2 * np.pi - 0.25, 200)
     loop = 40 * np.c_[np.cos(arc), np.sin(arc)]

@@ -24,7 +24,7 @@ TIGHT = 0.0038  # the distortion of a clean walk on its own plan
 CLEAR_ERRORS = 3.2  # the standard errors of a clear lead
 # The radius's terms: how far the layouts' own matches, the search's variants and single steps lie from it,
 # and by how much it misses the layouts' distances.
-DISSENT, DISPUTE, BLUR, STRAIN = 1.0, 0.5, 0.55, 5.5
+DISSENT, DISPUTE, BLUR, STRAIN = 1.0, 0.5, 0.55, 0.34
 VARIANT_LEAD = 0.15  # in score: a variant that trails by this much counts 1/e
 
 
@@ -122,7 +122,7 @@ def _radius(solution: Solution, variants: torch.Tensor, lead: np.ndarray) -> np.
     dispute = (variants - variants[0]).square().sum(-1).cpu().numpy()
     dispute = np.average(dispute, 0, np.exp(-(lead - lead.min()) / VARIANT_LEAD) + 1e-9)
     # What all the layouts get wrong alike shows only as distortion, and averages out over many passes.
-    strain = space.size * np.sqrt(solution.distortion / max(solution.walked, 1))
+    strain = space.size * (solution.distortion / TIGHT) ** 0.75 / np.sqrt(max(solution.walked, 1))
     # They know nothing of odometry, which holds the placement better than they do.
     by_layouts = np.hypot(DISSENT * dissent, STRAIN * strain) * (
         0.5 if solution.given.problem.odometry else 1

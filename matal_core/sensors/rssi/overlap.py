@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from matal_core.embedding.layouts import PROTOTYPES, Layout
+from matal_core.embedding.layouts import Layout
 from matal_core.embedding.overlap import by_overlap, leakage
 from matal_core.inference.congruence import Congruence
 from matal_core.inference.evidence import Poses
@@ -22,7 +22,7 @@ from matal_core.space.state_space import StateSpace
 MOST_OVERLAP = 0.25  # of two scans at random, as a share of that of two in a row
 ANCHORED = 4.0  # the cost of lying far from an anchor, for a step that hears nothing else
 REACH = 0.4  # of the floor's size: how far that is
-HALVES = 4
+HALVES, PROTOTYPES = 4, 120
 MATCHED = {False: 200, True: 1000}  # prototypes in the search, and in polishing
 
 
@@ -47,7 +47,7 @@ class OverlapFamily:
         whole = fingerprints_of(readings, self.weakest)
         first = rng.random((HALVES // 2, whole.shape[1])) < 0.5
         halves = [unit_rows(sparse.csr_array(whole * half)) for half in [*first, *~first]]
-        return [by_overlap(each, readings.seq, PROTOTYPES + 20) for each in [whole, *halves]]
+        return [by_overlap(each, readings.seq, PROTOTYPES) for each in [whole, *halves]]
 
     def estimator(
         self, readings: Readings, weights: torch.Tensor, space: StateSpace, detail: Detail
