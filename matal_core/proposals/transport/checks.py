@@ -97,7 +97,7 @@ def _about_the_placement(scores: dict[str, float], solution: Solution) -> Iterat
         )
         return
     # Three pins fix which way round a walk lies, however loosely it fits the plan.
-    undecided = scores["lead"] < DECISIVE_LEAD
+    undecided = scores["lead"] < max(DECISIVE_LEAD, solution.clear_lead)
     if scores["pinned_places"] >= 3 and not undecided:
         return
     if twins := solution.given.twins:

@@ -73,6 +73,13 @@ class Solution:
         """The best of the pool that the polished best stands for."""
         return int(np.flatnonzero(self.apart <= max(RIVAL, self.apart.min()))[0])
 
+    @property
+    def clear_lead(self) -> float:
+        """On another building's plan some placement also leads. The looser the fit, the less that means."""
+        if not self.pool.accounts:
+            return CLEAR_MATCH
+        return CLEAR_LEAD * (1 if self.pins else max(1, self.distortion / TIGHT) ** 3)
+
     def on_steps(self, positions: torch.Tensor) -> torch.Tensor:
         """The positions of the steps that were searched, for the polished ones."""
         return self.searched.spread(positions, self.steps)
@@ -82,11 +89,7 @@ class Solution:
         lead, errors = hypotheses.lead()
         # A rival that differs in one room trails by few standard errors, however much it trails there.
         errors = errors * np.clip(0.7 + 3 * lead, 1, 1.6)
-        clear = CLEAR_LEAD if self.pool.accounts else CLEAR_MATCH
-        if self.pool.accounts and not self.pins:
-            # On another building's plan some placement also leads. The looser the fit, the less that means.
-            clear *= max(1, self.distortion / TIGHT) ** 3
-        return np.exp(-(np.minimum(errors, CLEAR_ERRORS * lead / clear).clip(0, 20) ** 2) / 4)
+        return np.exp(-(np.minimum(errors, CLEAR_ERRORS * lead / self.clear_lead).clip(0, 20) ** 2) / 4)
 
 
 def placements_of(solution: Solution) -> tuple[list[Poses], np.ndarray]:
