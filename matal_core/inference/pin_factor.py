@@ -13,6 +13,7 @@ from matal_core.inference.problem import PinRegion
 from matal_core.space.state_space import StateSpace
 
 BROKEN = 0.35  # a miss, as a share of the floor's size
+STRAINED = 0.22  # and one that costs half as much
 WRONG = -8.0  # the log of the chance that a pin is simply wrong, at any one step
 BROKEN_COST = 2.0  # in log-likelihood a step, for each of a few pins
 
@@ -81,7 +82,7 @@ class PinFactor:
 
     def cost(self, positions: torch.Tensor) -> torch.Tensor:
         """(placements,) about `BROKEN_COST` for each pin that a placement breaks."""
-        excess = (self.misses(positions) / (BROKEN * self.space.size)) ** 3
+        excess = (self.misses(positions) / (STRAINED * self.space.size)) ** 3
         return BROKEN_COST * self.worth * (excess / (1 + excess)).sum(1)
 
     def suspects(self, positions: torch.Tensor) -> list[int]:

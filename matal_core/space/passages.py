@@ -23,7 +23,7 @@ UNRELATED = 4.0  # correlation lengths, past which the kernel is under a thousan
 ROUGHNESS = 1.4  # the kernel's exponent, between an exponential's 1 and a Gaussian's 2
 BROAD_SHARE, BROAD_LENGTH = 0.25, 2.3  # of the variance, and in correlation lengths: what passes all walls
 KEPT_VARIANCE = 0.99
-MOST_FUNCTIONS = 128  # on each level
+MOST_FUNCTIONS, FURTHER_FUNCTIONS = 200, 128  # on one level, and for each further one
 
 
 class Passages:
@@ -69,7 +69,7 @@ class Passages:
         )
         broad = np.square(grid.straight / length / BROAD_LENGTH) + storeys
         kernel += BROAD_SHARE * np.exp(-broad.clip(0, 30))
-        most = min(len(grid), MOST_FUNCTIONS * len(grid.raster.sheet.floors))
+        most = min(len(grid), MOST_FUNCTIONS + FURTHER_FUNCTIONS * int(grid.level.max()))
         values, vectors = leading_eigenpairs(torch.from_numpy(kernel), most)
         count = int((values.cumsum(0) < KEPT_VARIANCE * len(grid)).sum()) + 1
         return torch.nn.functional.normalize((vectors * values.sqrt())[:, :count])
@@ -95,6 +95,8 @@ class Passages:
 def leading_eigenpairs(matrix: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
     """Of a symmetric matrix, the largest first, by subspace iteration from evenly spread columns."""
     columns = np.unique(np.linspace(0, len(matrix) - 1, count + 24).astype(int))
-    span = torch.linalg.qr(matrix @ torch.linalg.qr(matrix[:, columns]).Q).Q
+    span = torch.linalg.qr(matrix[:, columns]).Q
+    for _ in range(3):
+        span = torch.linalg.qr(matrix @ span).Q
     values, vectors = torch.linalg.eigh(span.T @ matrix @ span)
     return values.flip(0)[:count].clamp(min=0), (span @ vectors).flip(1)[:, :count]
