@@ -83,9 +83,9 @@ def _front_end(old: Node, kind: str, kept: slice) -> FrontEnd:
 
 
 def _ray_map(sight: Node, scanner: Node, beams: int, sheet: Sheet) -> ObservationModel:
+    """Its pixels lay over the largest part of the floor."""
     from matal_core.sensors.lidar.ray_map import RayMap  # slow to import
 
-    """Its pixels lay over the largest part of the floor."""
     raster = Raster(sheet)
     points = raster.points[raster.part == np.bincount(raster.part).argmax()]
     pitch = max(raster.pitch, float(np.sqrt(np.ptp(points, axis=0).prod() / MOST_PIXELS)))

@@ -17,9 +17,6 @@ from matal_core.proposals.segments.loose.likeness import Likeness
 from matal_core.proposals.segments.loose.links import Links
 from matal_core.proposals.segments.loose.pieces import Pieces
 from matal_core.proposals.segments.loose.pins import pinned_poses
-from matal_core.space.grid import Grid
-from matal_core.space.raster import Raster
-from matal_core.space.sheet import Sheet
 from matal_core.space.state_space import StateSpace
 
 LONGEST = 0.1  # of the whole way; a longer walk may well take the stairs
@@ -82,9 +79,9 @@ def level_by_level(
 def _on_level(problem: Problem, level: int, odometry: Odometry) -> tuple[Problem, list[int]]:
     """The problem on a plan of that level alone, and the numbers of the pins that it keeps."""
     space = problem.space
-    sheet = Sheet(space.plan.on_level(space.plan.levels[level].name))
-    shift = sheet.shifts[0] - space.sheet.shifts[level]
-    own = StateSpace(Grid.over(Raster(sheet), EFFORTS[problem.settings.effort].cells), space.device)
+    plan = space.plan.on_level(space.plan.levels[level].name)
+    own = StateSpace.of(plan, EFFORTS[problem.settings.effort].cells, space.device)
+    shift = own.sheet.shifts[0] - space.sheet.shifts[level]
     regions = (pin.region[space.sheet.level_at(pin.region) == level] + shift for pin in problem.pins)
     pins = {n: PinRegion(problem.pins[n].rows, region) for n, region in enumerate(regions) if len(region)}
     return replace(problem, odometry=odometry, pins=tuple(pins.values()), space=own), list(pins)
