@@ -28,11 +28,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help=HELP)
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--primary-only", action="store_true", help="leave out motion and further streams")
     args = parser.parse_args()
     print_machine()
     columns = "error, m", "worst seed", "second walk", "least inside", "verdicts"
     print_heading("Medians over the seeds", "case", "pins", *columns)
     for case, world in load_cases(args.cases):
+        if args.primary_only:
+            world = World(
+                world.plan, *(walk.without(list(walk.streams)) for walk in (world.train, world.test))
+            )
         with tempfile.TemporaryDirectory() as cache:
             for pins in (0, 5):
                 runs = [measure(world, pins, seed, Path(cache)) for seed in args.seeds]
