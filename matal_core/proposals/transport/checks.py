@@ -96,9 +96,9 @@ def _about_the_placement(scores: dict[str, float], solution: Solution) -> Iterat
             "Add transmitters or another sensor, or record the carrier's steps or wheels.",
         )
         return
-    # Three pins fix which way round a walk lies, however loosely it fits the plan.
+    # Three pins fix which way round a walk lies, however loosely it fits, if some layout lies so too.
     undecided = scores["lead"] < max(DECISIVE_LEAD, solution.clear_lead)
-    if scores["pinned_places"] >= 3 and not undecided:
+    if scores["pinned_places"] >= 3 and scores["votes"] > 0 and not undecided:
         return
     if twins := solution.given.twins:
         yield Finding(
